@@ -1,0 +1,43 @@
+"""How kernels are compiled: once, without the GIL, and cached on disk."""
+
+import zlib
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., object])
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls, when it first does."""
+    # Numba watches only the function's own file. The stamp retires the cached code when a neighbour changes too.
+    function.__qualname__ += f"_{_stamp(Path(function.__code__.co_filename).parent):08x}"
+    compiled = numba.njit(function, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
+    with suppress(RuntimeError):  # no folder can be written, so each process compiles for itself
+        compiled.enable_caching()
+    return cast(Function, compiled)
+
+
+def fixed(compiled: Function, *types: numba.types.Type) -> Function:
+    """Compile a kernel now, for these types alone. A read-only array type then serves writable arrays too."""
+    dispatcher = cast(Any, compiled)
+    if not dispatcher.signatures:
+        dispatcher.compile(types)
+        dispatcher.disable_compile()
+    return compiled
+
+
+def helper(function: Function) -> Function:
+    """Compile a function that only kernels call. It may not allocate, and in return counts no references."""
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
+    return cast(Function, numba.njit(function, error_model="numpy", **options))
+
+
+@cache
+def _stamp(folder: Path) -> int:
+    sources = [*sorted(folder.glob("*.py")), Path(__file__).parent / "netlist" / "ir.py"]
+    return zlib.crc32(b"".join(path.read_bytes() for path in sources))

@@ -1,0 +1,55 @@
+"""The rules that every netlist keeps. Kernels index memory on the strength of them."""
+
+import numpy as np
+
+from logic2hw.arrays import Array
+from logic2hw.errors import InvariantError
+from logic2hw.netlist.ir import LUT, MAX_LUT_PINS, MAX_SUM, SUM, Netlist
+
+
+def check(netlist: Netlist) -> Netlist:
+    """Return `netlist`, or raise `InvariantError` with the first rule that it breaks."""
+    _check_shapes(netlist)
+    n = netlist
+    lengths, is_lut = np.diff(n.starts), n.kinds == LUT
+    _each(is_lut | (n.kinds == SUM), "is neither a LUT nor a sum")
+    _each(~is_lut | (np.arange(len(n)) < len(n) - n.outputs), "is an output but no sum")
+    _each(~is_lut | (lengths <= MAX_LUT_PINS), f"is a LUT of more than {MAX_LUT_PINS} pins")
+    entries = np.uint64(1) << np.minimum(lengths, MAX_LUT_PINS).astype(np.uint64)
+    _each(~is_lut | (n.values.view(np.uint64) >> (entries - 1) <= 1), "has a table longer than its pins address")
+
+    cells = np.flatnonzero(lengths)
+    readable = n.first_cell + np.minimum(cells, len(n) - n.outputs)
+    latest = np.maximum.reduceat(n.pins.view(np.uint32), n.starts[cells]) >> 1
+    _each(latest < readable, "reads itself, a later node or an output", cells)
+    reach = np.zeros(len(n))
+    reach[cells] = np.add.reduceat(np.abs(n.weights, dtype=np.float64), n.starts[cells])
+    _each(~is_lut | (reach == 0), "is a LUT with weights")
+    # Folding an inverted pin moves its weight into the constant, which can double what a model may hold.
+    _each(is_lut | (reach + np.abs(n.values, dtype=np.float64) <= 2 * MAX_SUM), "is too large a sum")
+    return netlist
+
+
+def _check_shapes(n: Netlist) -> None:
+    expected = {
+        "kinds": (np.uint8, (len(n),)),
+        "starts": (np.int64, (len(n) + 1,)),
+        "pins": (np.int32, (n.pins.size,)),
+        "weights": (np.int64, (n.pins.size,)),
+        "values": (np.int64, (len(n),)),
+        "origins": (np.int32, (len(n), 2)),
+    }
+    for name, (dtype, shape) in expected.items():
+        array = getattr(n, name)
+        if (array.dtype, array.shape) != (dtype, shape):
+            raise InvariantError(f"{name} is {array.dtype}{list(array.shape)}, not {np.dtype(dtype)}{list(shape)}")
+    if n.inputs < 1 or not 1 <= n.outputs <= len(n):
+        raise InvariantError(f"{n.inputs} inputs and {n.outputs} outputs do not fit {len(n)} cells")
+    if n.starts[0] != 0 or n.starts[-1] != len(n.pins) or (np.diff(n.starts) < 0).any():
+        raise InvariantError("starts does not divide the pins among the cells")
+
+
+def _each(holds: Array, fault: str, cells: Array | None = None) -> None:
+    if not holds.all():
+        first = int(np.argmin(holds))
+        raise InvariantError(f"cell {first if cells is None else cells[first]} {fault}")

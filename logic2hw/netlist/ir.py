@@ -1,0 +1,102 @@
+"""The netlist: flat, immutable arrays of cells in topological order.
+
+Node 0 is the constant 0, the inputs follow, and then one node a cell. A signal is `2 * node + inverted`.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from logic2hw.arrays import Array, segment_sums
+from logic2hw.netlist.readout import Readout
+
+FALSE, TRUE = 0, 1
+LUT, SUM = 0, 1
+MAX_LUT_PINS = 6
+MAX_SUM = 2**53  # bounds the magnitudes in a sum, so that float64 holds every partial total too
+
+
+class Cell(NamedTuple):
+    """One cell as Python values, for printers. Passes work on the arrays."""
+
+    node: int
+    kind: int
+    pins: list[int]
+    weights: list[int]
+    value: int
+    origin: tuple[int, int]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Netlist:
+    """A combinational circuit from `inputs` bits to `outputs` integers.
+
+    The last `outputs` cells are sums, whose totals are the scores. Any other sum is read as the bit `total >= 0`.
+    """
+
+    inputs: int
+    outputs: int
+    kinds: Array  # uint8 a cell: LUT or SUM
+    starts: Array  # int64: cell c has the pins starts[c] to starts[c + 1]
+    pins: Array  # int32 signals
+    weights: Array  # int64 a pin; 0 on a LUT
+    values: Array  # int64 a cell: a sum's constant, or a LUT's truth table with pin 0 the lowest address bit
+    origins: Array  # int32 (layer, index) a cell, in the source model
+    readout: Readout
+
+    def __post_init__(self) -> None:
+        for field in fields(self):
+            if isinstance(array := getattr(self, field.name), np.ndarray):
+                array.flags.writeable = False
+
+    def __len__(self) -> int:
+        return len(self.kinds)
+
+    def __repr__(self) -> str:
+        return f"<Netlist: {self.inputs} inputs, {self.gates} gates, {self.sums} sums, {self.outputs} outputs>"
+
+    @property
+    def first_cell(self) -> int:
+        """The node of cell 0."""
+        return 1 + self.inputs
+
+    @property
+    def nodes(self) -> int:
+        return self.first_cell + len(self)
+
+    @property
+    def gates(self) -> int:
+        return int(np.count_nonzero(self.kinds == LUT))
+
+    @property
+    def sums(self) -> int:
+        return len(self) - self.gates
+
+    @cached_property
+    def score_bounds(self) -> tuple[Array, Array]:
+        """The least and the greatest total of each output, were its pins independent."""
+        starts = self.starts[-self.outputs - 1 :]
+        weights, constants = self.weights[starts[0] :], self.values[-self.outputs :]
+        low, high = (segment_sums(side(weights, 0), starts - starts[0]) for side in (np.minimum, np.maximum))
+        return constants + low, constants + high
+
+    @property
+    def score_signed(self) -> bool:
+        return bool(self.score_bounds[0].min() < 0)
+
+    @property
+    def score_width(self) -> int:
+        """The bits that hold any score, in two's complement if `score_signed`."""
+        low, high = int(self.score_bounds[0].min()), int(self.score_bounds[1].max())
+        return max(high, ~low).bit_length() + 1 if low < 0 else max(high.bit_length(), 1)
+
+    def cells(self) -> Iterator[Cell]:
+        starts = self.starts.tolist()
+        columns = zip(self.kinds.tolist(), self.values.tolist(), self.origins.tolist(), strict=True)
+        for cell, (kind, value, (layer, index)) in enumerate(columns):
+            span = slice(starts[cell], starts[cell + 1])
+            pins, weights = self.pins[span].tolist(), self.weights[span].tolist()
+            yield Cell(self.first_cell + cell, kind, pins, weights, value % 2**64 if kind == LUT else value, (layer, index))

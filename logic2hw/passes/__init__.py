@@ -1,0 +1,6 @@
+"""Functions from a netlist to another that computes the same scores."""
+
+from logic2hw.passes.simplify import fuse, simplify
+from logic2hw.passes.sweep import sweep
+
+__all__ = ["fuse", "simplify", "sweep"]

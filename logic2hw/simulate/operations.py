@@ -1,0 +1,66 @@
+"""The tape's instruction set.
+
+A run is `(operation, count, plane)` and takes `count` records of slot numbers from the operand stream:
+
+    gate         its pins, then the result
+    LUT4, LUT6   its pins, the result, then the low and the high half of the table
+    ADD          eight bits to count into the three slots from `plane` on, then the carry, worth eight
+    ADD_INVERTED the same, counting the bits that are 0
+"""
+
+import operator
+from collections.abc import Callable
+from itertools import permutations, product
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+Formula: TypeAlias = "int | tuple[Callable[[Any, Any], Any], Formula, Formula]"  # a pin, or an operator on two formulas
+
+LUT4, LUT6, ADD, ADD_INVERTED, COPY = range(5)
+FIRST_GATE = COPY
+ADD_BITS = 8
+ADD_PLANES = 3
+
+
+class Gate(NamedTuple):
+    pins: int
+    formula: Formula
+
+
+def _and_not(a: Any, b: Any) -> Any:
+    return a & ~b
+
+
+def _shortest_formulas() -> dict[int, Formula]:
+    """A formula for each function of three pins that is 0 when they all are. These four operators keep that."""
+    by_size: list[dict[int, Formula]] = [{0xAA: 0, 0xCC: 1, 0xF0: 2}]
+    found = dict(by_size[0])
+    while len(found) < 128:
+        new: dict[int, Formula] = {}
+        for lefts, rights in zip(by_size, reversed(by_size), strict=True):
+            for a, b, combine in product(lefts, rights, (operator.and_, operator.or_, operator.xor, _and_not)):
+                if (table := combine(a, b)) not in found:
+                    found[table] = new[table] = (combine, lefts[a], rights[b])
+        by_size.append(new)
+    return found
+
+
+def _gate_classes() -> tuple[list[Gate], Any]:
+    """One gate for all the functions that differ only in the order of their pins, and how to reach it from each."""
+    gates = [Gate(1, 0)]
+    choices = np.zeros((4, 256, 4), np.uint8)  # [pins, table] is the operation, then the pin for each operand
+    for table, formula in _shortest_formulas().items():
+        used = [pin for pin in range(3) if any((table >> row ^ table >> (row ^ 1 << pin)) & 1 for row in range(8))]
+        pins = len(used)
+        if pins < 2 or used[-1] >= pins or choices[pins, table % 2**2**pins, 0]:
+            continue
+        for order in permutations(range(pins)):
+            rows = [sum((row >> pin & 1) << operand for operand, pin in enumerate(order)) for row in range(2**pins)]
+            reordered = sum((table >> source & 1) << row for row, source in enumerate(rows))
+            choices[pins, reordered, : 1 + pins] = (FIRST_GATE + len(gates), *order)
+        gates.append(Gate(pins, formula))
+    return gates, choices
+
+
+GATES, GATE_CHOICES = _gate_classes()

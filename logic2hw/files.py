@@ -47,3 +47,8 @@ def keep_inputs(output: Path, inputs: Iterable[Path | None]) -> None:
     """Refuse an output that is one of the inputs, by any name."""
     if same_file(output, inputs):
         raise InputError("is an input, and writing it would destroy that", "Choose another output.", str(output))
+
+
+def require_suffix(output: Path, *suffixes: str) -> None:
+    if output.suffix.lower() not in suffixes:
+        raise InputError("the name does not say what to write", f"End it in {' or '.join(suffixes)}.", str(output))

@@ -8,6 +8,7 @@ from threading import Timer
 
 _DELAY = 0.4  # seconds that work may take before its bar appears
 _shown = ContextVar("shown", default=False)
+_inside_task = ContextVar("inside_task", default=False)
 
 
 @contextmanager
@@ -29,7 +30,7 @@ def note(message: str) -> None:
 @contextmanager
 def task(description: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
     """A bar for one piece of work. Yields the function that advances it."""
-    if not (_shown.get() and sys.stderr.isatty()):
+    if _inside_task.get() or not (_shown.get() and sys.stderr.isatty()):
         yield lambda _: None
         return
 
@@ -42,11 +43,11 @@ def task(description: str, total: int | None = None) -> Iterator[Callable[[int],
     handle = bar.add_task(escape(description), total=total)
     timer = Timer(_DELAY, bar.start)
     timer.start()
-    token = _shown.set(False)  # the steps of this work get no bars of their own
+    token = _inside_task.set(True)  # the steps of this work get no bars of their own
     try:
         yield lambda amount: bar.advance(handle, amount)
     finally:
-        _shown.reset(token)
+        _inside_task.reset(token)
         timer.cancel()
         timer.join()
         if bar.live.is_started:

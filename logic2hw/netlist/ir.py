@@ -99,4 +99,6 @@ class Netlist:
         for cell, (kind, value, (layer, index)) in enumerate(columns):
             span = slice(starts[cell], starts[cell + 1])
             pins, weights = self.pins[span].tolist(), self.weights[span].tolist()
-            yield Cell(self.first_cell + cell, kind, pins, weights, value % 2**64 if kind == LUT else value, (layer, index))
+            yield Cell(
+                self.first_cell + cell, kind, pins, weights, value % 2**64 if kind == LUT else value, (layer, index)
+            )

@@ -118,7 +118,9 @@ class OneHot(Encoder):
 
     @property
     def expects(self) -> str:
-        return f"numbers from {self.levels[0]:g} to {self.levels[-1]:g}, taken to the nearest of {len(self.levels)} levels"
+        return (
+            f"numbers from {self.levels[0]:g} to {self.levels[-1]:g}, taken to the nearest of {len(self.levels)} levels"
+        )
 
     def accepts(self, rows: Array) -> Array:
         slack = 1e-6 * (float(self.levels[-1]) - float(self.levels[0]))  # 0.1 added ten times is not quite 1

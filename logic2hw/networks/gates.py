@@ -42,7 +42,9 @@ class Votes:
             "Check the number of classes (--classes).",
         )
         require_at_most(classes, MAX_OUTPUTS, "outputs")
-        return cls(np.full(classes, len(nodes) // classes), nodes, np.ones(len(nodes), np.int64), np.zeros(classes, np.int64))
+        return cls(
+            np.full(classes, len(nodes) // classes), nodes, np.ones(len(nodes), np.int64), np.zeros(classes, np.int64)
+        )
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -57,11 +59,15 @@ class GateNet(Network):
         nodes = self.inputs
         for depth, layer in enumerate(self.layers):
             wiring, functions = layer.wiring, layer.functions
-            require(wiring.ndim == 2 and functions.shape == wiring.shape[:1], f"layer {depth} needs one function a gate")
-            require(1 <= wiring.shape[1] <= MAX_LUT_PINS, f"layer {depth} has gates of {wiring.shape[1]} inputs, not 1 to 6")
+            require(
+                wiring.ndim == 2 and functions.shape == wiring.shape[:1], f"layer {depth} needs one function a gate"
+            )
+            require(
+                1 <= wiring.shape[1] <= MAX_LUT_PINS, f"layer {depth} has gates of {wiring.shape[1]} inputs, not 1 to 6"
+            )
             require_indices(wiring, f"the wiring of layer {depth}", ZERO, nodes - 1)
             require(
-                functions.dtype.kind == "u" and int(functions.max(initial=0)) < 2 ** 2 ** wiring.shape[1],
+                functions.dtype.kind == "u" and int(functions.max(initial=0)) < 2**2 ** wiring.shape[1],
                 f"layer {depth} has a function that no gate of {wiring.shape[1]} inputs has",
             )
             nodes += len(wiring)
@@ -71,7 +77,9 @@ class GateNet(Network):
         for values in (votes.weights, votes.offsets):
             require_indices(values, "the votes' weights or offsets", -MAX_SUM, MAX_SUM)
         require(votes.counts.ndim == 1 and votes.counts.shape == votes.offsets.shape, "each output needs one offset")
-        require(votes.nodes.shape == votes.weights.shape == (votes.counts.sum(),), "the votes do not match their counts")
+        require(
+            votes.nodes.shape == votes.weights.shape == (votes.counts.sum(),), "the votes do not match their counts"
+        )
         reach = np.abs(votes.weights, dtype=float).sum() + np.abs(votes.offsets, dtype=float).max(initial=0)
         require(reach < MAX_SUM, "the votes' weights add up to 2**53 or more")
 

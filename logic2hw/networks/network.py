@@ -39,7 +39,9 @@ class Network(ABC):
         require(self.outputs > 0, "the model has no outputs")
         require_at_most(self.outputs, MAX_OUTPUTS, "outputs")
         if self.encoder:
-            require(self.encoder.bits == self.inputs, f"the encoder gives {self.encoder.bits} bits for {self.inputs} inputs")
+            require(
+                self.encoder.bits == self.inputs, f"the encoder gives {self.encoder.bits} bits for {self.inputs} inputs"
+            )
         for values in (self.readout.scale, self.readout.offset):
             require(len(values) in (1, self.outputs), f"{len(values)} scales or offsets for {self.outputs} outputs")
             require_finite(np.array(values), "the output scale")

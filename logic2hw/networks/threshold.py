@@ -57,8 +57,12 @@ class ThresholdNet(Network):
         for depth, layer in enumerate(self.layers):
             require(layer.wiring.ndim == layer.weights.ndim == 3, f"layer {depth} has weights of the wrong rank")
             groups, positions, pins = layer.wiring.shape
-            require(layer.weights.shape[::2] == (groups, pins), f"the weights of layer {depth} do not fit its {pins} inputs")
-            require(layer.bias.shape == (groups, layer.weights.shape[1], positions), f"layer {depth} needs a bias a neuron")
+            require(
+                layer.weights.shape[::2] == (groups, pins), f"the weights of layer {depth} do not fit its {pins} inputs"
+            )
+            require(
+                layer.bias.shape == (groups, layer.weights.shape[1], positions), f"layer {depth} needs a bias a neuron"
+            )
             require(layer.bias.size and pins, f"layer {depth} is empty")
             connections += layer.bias.size * pins
             require_at_most(connections, MAX_CONNECTIONS, "connections")
@@ -134,7 +138,10 @@ class ThresholdNet(Network):
             )
         if self.fired is not None or depth < len(self.layers) - 1:
             bias = np.floor(bias.clip(-reach - 1, reach))  # beyond its weights' reach a neuron is constant anyway
-        require((reach + np.abs(bias) < MAX_SUM).all(), f"a neuron of layer {depth} has weights that add up to 2**53 or more")
+        require(
+            (reach + np.abs(bias) < MAX_SUM).all(),
+            f"a neuron of layer {depth} has weights that add up to 2**53 or more",
+        )
         return weights.astype(np.int64), bias.astype(np.int64)
 
 

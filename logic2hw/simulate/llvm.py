@@ -55,7 +55,9 @@ class Value:
     def nonzero(self) -> "Value":
         """1 if any bit of a vector is set, else 0."""
         whole = self.cast(ir.IntType(self.ir.type.count * self.ir.type.element.width))
-        return Value(self.builder, self.builder.zext(self.builder.icmp_unsigned("!=", whole.ir, whole.constant(0).ir), I64))
+        return Value(
+            self.builder, self.builder.zext(self.builder.icmp_unsigned("!=", whole.ir, whole.constant(0).ir), I64)
+        )
 
     def load(self, kind: ir.Type) -> "Value":
         return Value(self.builder, self.builder.load(self.builder.inttoptr(self.ir, kind.as_pointer()), align=1))

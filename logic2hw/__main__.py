@@ -1,0 +1,3 @@
+from logic2hw.cli import main
+
+main()

@@ -1,0 +1,123 @@
+"""The public face of a model: load it, run it, and turn it into source."""
+
+import os
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from logic2hw import emit, files, progress
+from logic2hw.arrays import Array
+from logic2hw.formats import Hints, read_model, to_l2hw
+from logic2hw.netlist import Netlist
+from logic2hw.networks import Network
+from logic2hw.networks.samples import Samples
+from logic2hw.passes import simplify
+from logic2hw.simulate import NotBitsError, Simulator
+
+if TYPE_CHECKING:
+    from amaranth.lib.wiring import Component
+
+
+def load(source: str | os.PathLike[str], classes: int | None = None, inputs: int | None = None) -> "Circuit":
+    """Read a model file. `classes` and `inputs` are for files that do not store them."""
+    path = Path(source)
+    return Circuit(read_model(path, Hints(classes, inputs)), path)
+
+
+class Circuit:
+    """A network and the netlist made from it.
+
+    Methods that take `x` take a row a sample, and apply the model's encoder unless the rows are `encoded` bits, or
+    `packed` as by `np.packbits(bits, axis=1, bitorder="little")`. Large batches use all cores, or `threads` of them.
+    """
+
+    def __init__(self, network: Network, path: Path | None = None) -> None:
+        self.network, self.path = network, path
+
+    def __repr__(self) -> str:
+        return (
+            f"<Circuit {self.name}: {self.network.kind}, {self.network.inputs} inputs, {self.network.outputs} outputs>"
+        )
+
+    @property
+    def name(self) -> str:
+        """What a design is called unless it is given a name."""
+        return emit.name_from(self.path.stem if self.path else "net")
+
+    @cached_property
+    def netlist(self) -> Netlist:
+        """The simplified netlist."""
+        with progress.task("Simplifying"):
+            return simplify(self.network.lower())
+
+    @cached_property
+    def simulator(self) -> Simulator:
+        with progress.task("Preparing the simulator"):
+            return Simulator(self.netlist)
+
+    def scores(self, x: ArrayLike, encoded: bool = False, packed: bool = False, threads: int | None = None) -> Array:
+        """`(rows, outputs)` exact integers: int32, or int64 where a score can need it."""
+        return self._simulate(Samples(self.network, x, encoded, packed), None, packed, threads)
+
+    def predict(self, x: ArrayLike, encoded: bool = False, packed: bool = False, threads: int | None = None) -> Array:
+        """The class of each row, the lowest on a tie. For a one-output net, that output."""
+        return self._simulate(Samples(self.network, x, encoded, packed), self.network.readout.labels, packed, threads)
+
+    def reference(self, x: ArrayLike, encoded: bool = False, packed: bool = False) -> Array:
+        """The same scores from the plain software model, as int64."""
+        samples = Samples(self.network, x, encoded, packed)
+        scores = np.empty((len(samples), self.network.outputs), np.int64)
+        for span in samples.spans(self.network.forward_rows):
+            scores[span] = self.network.forward(samples.bits(span))
+        return scores
+
+    def encode(self, x: ArrayLike) -> Array:
+        """The `(rows, inputs)` bits that the hardware's port `x` takes."""
+        return Samples(self.network, x).bits()
+
+    def info(self) -> dict[str, Any]:
+        """What `logic2hw info --json` prints."""
+        network, netlist, encoder = self.network, self.netlist, self.network.encoder
+        return {
+            "kind": network.kind,
+            "inputs": network.inputs,
+            "outputs": network.outputs,
+            "features": network.features,
+            "encoder": encoder and encoder.kind,
+            "expects": encoder.expects if encoder else "bits, each 0 or 1",
+            "layers": network.widths,
+            "source_gates": network.source_gates,
+            "gates": netlist.gates,
+            "sums": netlist.sums,
+            "parameters": network.parameters,
+            "score_width": netlist.score_width,
+            "score_signed": netlist.score_signed,
+            "scale": list(network.readout.scale),
+            "offset": list(network.readout.offset),
+        }
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model as `.l2hw`."""
+        files.write(Path(path), to_l2hw(self.network))
+
+    def to_verilog(self, name: str | None = None, outputs: str = "both") -> str:
+        """Verilog-2005 source. `logic2hw.build` also checks it."""
+        return emit.to_verilog(emit.describe(self.netlist, outputs), name or self.name)
+
+    def to_amaranth(self, outputs: str = "both") -> "Component":
+        """A combinational component with the ports `x`, and `scores`, `label` or both."""
+        source = emit.to_amaranth_source(emit.describe(self.netlist, outputs), self.name)
+        return emit.load_component(source, self.name)()
+
+    def _simulate(
+        self, samples: Samples, finish: Callable[[Array], Array] | None, packed: bool, threads: int | None
+    ) -> Array:
+        try:
+            return self.simulator.map(len(samples), samples.unchecked, finish, packed, threads)
+        except NotBitsError:
+            samples.check()
+            raise

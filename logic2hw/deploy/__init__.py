@@ -1,0 +1,6 @@
+"""What a build writes, runs and reports."""
+
+from logic2hw.deploy.building import build, verify_build
+from logic2hw.deploy.report import Report
+
+__all__ = ["Report", "build", "verify_build"]

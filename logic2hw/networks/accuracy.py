@@ -1,0 +1,48 @@
+"""Comparing scores with a data set's labels."""
+
+import numpy as np
+
+from logic2hw.arrays import Array, first_true
+from logic2hw.errors import InputError
+from logic2hw.netlist import Netlist
+from logic2hw.networks.validation import require
+
+
+def correct_rows(netlist: Netlist, scores: Array, y: Array) -> Array:
+    """Which rows the scores get right. `y` holds a class a row, or a value for each output.
+
+    A one-output net's label is its real value. Where the outputs are bits, a value for each is the wanted bits;
+    otherwise it is a one-hot class.
+    """
+    rows, outputs = scores.shape
+    require(y.dtype.kind in "biuf", f"the labels are of type {y.dtype}", "Give class numbers, from 0.")
+    require(
+        y.shape in ((rows,), (rows, 1), (rows, outputs)),
+        f"the labels have shape {list(y.shape)}, for {rows:,} rows and {outputs} outputs",
+        "Give one label a row.",
+    )
+    y = y.reshape(rows, 1 if y.ndim == 1 else y.shape[1]).astype(float)
+    readout, are_bits = netlist.readout, netlist.score_width == 1 and not netlist.score_signed
+    correct: Array
+    if y.shape[1] == outputs and are_bits and readout.scale == (1,):
+        _require_labels(y, (y == 0) | (y == 1), "0 or 1")
+        correct = (scores == y).all(axis=1)
+    elif outputs == 1:
+        _require_labels(y, np.isfinite(y), "a number")
+        correct = np.abs(readout.scale[0] * scores + readout.offset[0] - y)[:, 0] <= abs(readout.scale[0]) / 2
+    elif y.shape[1] == outputs:
+        _require_labels(y, ((y == 0) | (y == 1)) & (y.sum(axis=1, keepdims=True) == 1), "one-hot")
+        correct = readout.labels(scores) == y.argmax(axis=1)
+    else:
+        _require_labels(y, (y >= 0) & (y < outputs) & (y == np.floor(y)), f"a class from 0 to {outputs - 1}")
+        correct = readout.labels(scores) == y[:, 0]
+    return correct
+
+
+def _require_labels(y: Array, valid: Array, wanted: str) -> None:
+    if not valid.all():
+        row = first_true(~valid)[0]
+        label = " ".join(f"{value:g}" for value in y[row][:16])
+        raise InputError(
+            f"the label of row {row} is {label}, not {wanted}", "Check that the data belongs to this model."
+        )

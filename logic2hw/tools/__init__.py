@@ -1,0 +1,1 @@
+"""Thin runners of outside programs."""

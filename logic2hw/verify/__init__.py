@@ -1,0 +1,1 @@
+"""Checking that what was built computes what the model computes."""

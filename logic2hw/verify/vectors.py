@@ -1,0 +1,52 @@
+"""The rows that a cross-check runs on."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from logic2hw.arrays import Array
+from logic2hw.networks.samples import Samples
+
+EXHAUSTIVE_INPUTS = 20
+RANDOM_ROWS = 4096
+_MOST_SINGLE_BITS = 1024  # inputs that are tried alone on, and alone off
+_BATCH = 2048
+
+
+@dataclass(frozen=True)
+class Vectors:
+    """Every row of a small net. Otherwise the user's data, then corner rows, then seeded random ones."""
+
+    inputs: int
+    data: Samples | None = None
+
+    @property
+    def method(self) -> str:
+        return "exhaustive" if self.inputs <= EXHAUSTIVE_INPUTS else "sampled"
+
+    def __len__(self) -> int:
+        if self.method == "exhaustive":
+            return 1 << self.inputs
+        return len(self.data or ()) + 4 + 2 * min(self.inputs, _MOST_SINGLE_BITS) + RANDOM_ROWS
+
+    def __iter__(self) -> Iterator[Array]:
+        """Batches of uint8 bits."""
+        batch = max(8, min(_BATCH, 2**25 // self.inputs))
+        if self.method == "exhaustive":
+            for numbers in _batches(np.arange(len(self)), batch):
+                yield (numbers[:, None] >> np.arange(self.inputs) & 1).astype(np.uint8)
+            return
+        if self.data:
+            yield from map(self.data.bits, self.data.spans(batch))
+        columns, random = np.arange(self.inputs), np.random.default_rng(0)
+        yield np.array([columns < 0, columns >= 0, columns % 2, 1 - columns % 2], np.uint8)
+        for chosen in _batches(random.permutation(self.inputs)[:_MOST_SINGLE_BITS], batch // 2):
+            yield np.concatenate([chosen[:, None] == columns, chosen[:, None] != columns]).view(np.uint8)
+        # Fair coins keep every sum near its middle, so each row has a density of its own.
+        for densities in _batches(random.random(RANDOM_ROWS, np.float32), batch):
+            yield (random.random((len(densities), self.inputs), np.float32) < densities[:, None]).view(np.uint8)
+
+
+def _batches(values: Array, size: int) -> list[Array]:
+    return np.split(values, range(size, len(values), size))

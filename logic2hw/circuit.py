@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,10 +12,12 @@ from numpy.typing import ArrayLike
 
 from logic2hw import emit, files, progress
 from logic2hw.arrays import Array
-from logic2hw.formats import Hints, read_model, to_l2hw
+from logic2hw.errors import about
+from logic2hw.formats import Hints, read_model, read_object, to_l2hw, to_safetensors
 from logic2hw.netlist import Netlist
-from logic2hw.networks import Network
+from logic2hw.networks import Network, Thermometer
 from logic2hw.networks.samples import Samples
+from logic2hw.networks.validation import require
 from logic2hw.passes import simplify
 from logic2hw.simulate import NotBitsError, Simulator
 
@@ -22,10 +25,27 @@ if TYPE_CHECKING:
     from amaranth.lib.wiring import Component
 
 
-def load(source: str | os.PathLike[str], classes: int | None = None, inputs: int | None = None) -> "Circuit":
-    """Read a model file. `classes` and `inputs` are for files that do not store them."""
-    path = Path(source)
-    return Circuit(read_model(path, Hints(classes, inputs)), path)
+def load(
+    source: object,
+    classes: int | None = None,
+    inputs: int | None = None,
+    *,
+    gate_form: str | None = None,
+    threshold: float | None = None,
+) -> "Circuit":
+    """Read a model file, a live PyTorch module, a list of a binarizer and a module, or a state dict.
+
+    `classes`, `inputs` and `gate_form` ("warp" or "light") are for models that do not store them. `threshold` gives a
+    model without an encoder one that takes values above it as 1.
+    """
+    path, hints = Path(source) if isinstance(source, str | os.PathLike) else None, Hints(classes, inputs, gate_form)
+    network = read_model(path, hints) if path else read_object(source, hints)
+    if threshold is not None:
+        with about(path or "the model"):
+            require(not network.encoder, "the model has an encoder of its own", "Leave out --threshold.")
+            require(np.isfinite(threshold), f"the threshold is {threshold}", "Give a number.")
+            network = replace(network, encoder=Thermometer.per_feature(np.full(network.inputs, float(threshold))))
+    return Circuit(network, path)
 
 
 class Circuit:
@@ -61,11 +81,11 @@ class Circuit:
 
     def scores(self, x: ArrayLike, encoded: bool = False, packed: bool = False, threads: int | None = None) -> Array:
         """`(rows, outputs)` exact integers: int32, or int64 where a score can need it."""
-        return self._simulate(Samples(self.network, x, encoded, packed), None, packed, threads)
+        return self.simulate(Samples(self.network, x, encoded, packed), None, threads)
 
     def predict(self, x: ArrayLike, encoded: bool = False, packed: bool = False, threads: int | None = None) -> Array:
         """The class of each row, the lowest on a tie. For a one-output net, that output."""
-        return self._simulate(Samples(self.network, x, encoded, packed), self.network.readout.labels, packed, threads)
+        return self.simulate(Samples(self.network, x, encoded, packed), self.network.readout.labels, threads)
 
     def reference(self, x: ArrayLike, encoded: bool = False, packed: bool = False) -> Array:
         """The same scores from the plain software model, as int64."""
@@ -82,6 +102,7 @@ class Circuit:
     def info(self) -> dict[str, Any]:
         """What `logic2hw info --json` prints."""
         network, netlist, encoder = self.network, self.netlist, self.network.encoder
+        legend = network.legend
         return {
             "kind": network.kind,
             "inputs": network.inputs,
@@ -89,6 +110,16 @@ class Circuit:
             "features": network.features,
             "encoder": encoder and encoder.kind,
             "expects": encoder.expects if encoder else "bits, each 0 or 1",
+            **{
+                key: list(value)
+                for key, value in (
+                    ("shape", legend.shape),
+                    ("feature_names", legend.features),
+                    ("output_names", legend.outputs),
+                    ("class_names", legend.classes),
+                )
+                if value
+            },
             "layers": network.widths,
             "source_gates": network.source_gates,
             "gates": netlist.gates,
@@ -101,8 +132,10 @@ class Circuit:
         }
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model as `.l2hw`."""
-        files.write(Path(path), to_l2hw(self.network))
+        """Write the model as `.l2hw`, or a dense threshold net as plain `.safetensors`."""
+        files.write(
+            Path(path), (to_safetensors if Path(path).suffix.lower() == ".safetensors" else to_l2hw)(self.network)
+        )
 
     def to_verilog(self, name: str | None = None, outputs: str = "both") -> str:
         """Verilog-2005 source. `logic2hw.build` also checks it."""
@@ -113,11 +146,13 @@ class Circuit:
         source = emit.to_amaranth_source(emit.describe(self.netlist, outputs), self.name)
         return emit.load_component(source, self.name)()
 
-    def _simulate(
-        self, samples: Samples, finish: Callable[[Array], Array] | None, packed: bool, threads: int | None
+    def simulate(
+        self, samples: Samples, finish: Callable[[Array], Array] | None = None, threads: int | None = None
     ) -> Array:
+        """The scores, or the integer that `finish` makes of each row of them."""
+        require(threads is None or threads > 0, f"{threads} threads cannot work", "Give 1 or more.")
         try:
-            return self.simulator.map(len(samples), samples.unchecked, finish, packed, threads)
+            return self.simulator.map(len(samples), samples.unchecked, finish, samples.packed, threads)
         except NotBitsError:
             samples.check()
             raise

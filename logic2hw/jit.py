@@ -5,11 +5,17 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from threading import Lock
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 
 Function = TypeVar("Function", bound=Callable[..., object])
+_first_call = Lock()
+
+# Numba compiles a helper anew for each literal or integer type that it is passed. This gives them all one type.
+int64 = cast(Callable[[Any], int], np.int64)
 
 
 def kernel(function: Function) -> Function:
@@ -25,9 +31,10 @@ def kernel(function: Function) -> Function:
 def fixed(compiled: Function, *types: numba.types.Type) -> Function:
     """Compile a kernel now, for these types alone. A read-only array type then serves writable arrays too."""
     dispatcher = cast(Any, compiled)
-    if not dispatcher.signatures:
-        dispatcher.compile(types)
-        dispatcher.disable_compile()
+    with _first_call:
+        if not dispatcher.signatures:
+            dispatcher.compile(types)
+            dispatcher.disable_compile()
     return compiled
 
 

@@ -6,6 +6,7 @@ import typer
 
 from logic2hw import progress
 from logic2hw.cli import build, convert, info, run, targets, verify
+from logic2hw.cli.options import with_groups
 from logic2hw.errors import Logic2hwError
 
 app = typer.Typer(
@@ -17,7 +18,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for command in (info.info, run.run, convert.convert, build.build, verify.verify, targets.targets):
-    app.command()(command)
+    app.command()(with_groups(command))
 
 
 def main(arguments: list[str] | None = None) -> None:

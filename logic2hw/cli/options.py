@@ -1,13 +1,64 @@
 """The arguments and options that several commands share."""
 
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass, fields, is_dataclass
+from functools import wraps
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-Model = Annotated[Path, Argument(metavar="MODEL", help="A trained model; docs/formats.md lists the formats.")]
-Classes = Annotated[int | None, Option(min=1, help="The number of classes, if the file does not store it.")]
-Inputs = Annotated[int | None, Option(min=1, help="The number of inputs, if the file does not store it.")]
+import logic2hw
+
+if TYPE_CHECKING:
+    from logic2hw.rows import Rows
+
+DataFile = Annotated[Path, Argument(metavar="DATA", help="A row a sample: CSV, .npy, .npz, IDX, PNG or a folder.")]
 CheckData = Annotated[Path | None, Option("--data", help="Rows to check on, beside random and corner rows.")]
-Encoded = Annotated[bool, Option("--encoded", help="The data holds bits: skip the model's encoder.")]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
+
+
+@dataclass(frozen=True)
+class Model:
+    path: Annotated[Path, Argument(metavar="MODEL", help="A trained model; docs/formats.md lists the formats.")]
+    classes: Annotated[int | None, Option(min=1, help="The number of classes, if the file does not store it.")] = None
+    inputs: Annotated[int | None, Option(min=1, help="The number of inputs, if the file does not store it.")] = None
+    gate_form: Annotated[
+        str | None, Option(metavar="warp|light", help="A torchlogix state dict's parametrization.")
+    ] = None
+    threshold: Annotated[float | None, Option(help="For a model with no encoder: values above this are 1.")] = None
+
+    def load(self) -> "logic2hw.Circuit":
+        return logic2hw.load(self.path, self.classes, self.inputs, gate_form=self.gate_form, threshold=self.threshold)
+
+
+@dataclass(frozen=True)
+class Reading:
+    encoded: Annotated[bool, Option("--encoded", help="The data holds bits: skip the model's encoder.")] = False
+    target_columns: Annotated[int | None, Option(min=0, metavar="N", help="The last N columns are labels.")] = None
+
+    def rows(self, circuit: "logic2hw.Circuit", data: Path) -> "Rows":
+        from logic2hw.rows import read_rows
+
+        return read_rows(circuit.network, data, self.encoded, self.target_columns)
+
+
+def with_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """The command as Typer takes it: each parameter that is a dataclass stands as that class's fields."""
+    own = inspect.signature(command).parameters
+    groups: dict[str, Any] = {name: each.annotation for name, each in own.items() if is_dataclass(each.annotation)}
+    flat = [
+        inner.replace(kind=inspect.Parameter.KEYWORD_ONLY)
+        for name, each in own.items()
+        for inner in (inspect.signature(groups[name]).parameters.values() if name in groups else [each])
+    ]
+
+    @wraps(command)
+    def run(**given: Any) -> None:
+        made = {name: kind(*(given.pop(field.name) for field in fields(kind))) for name, kind in groups.items()}
+        command(**made, **given)
+
+    run.__signature__ = inspect.Signature(flat)  # type: ignore[attr-defined]
+    run.__annotations__ = {each.name: each.annotation for each in flat}
+    return run

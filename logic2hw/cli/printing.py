@@ -20,13 +20,17 @@ def show(result: object, lines: Mapping[str, object], as_json: bool) -> None:
     )
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def finish(report: "Report", folder: Path, as_json: bool) -> None:
     """Print a build's report, and exit with 1 unless every check passed."""
     kind = "signed" if report.score_signed else "unsigned"
     lines = {
         "design": f"{report.top}, for target {report.target}, in {folder}",
         "files": ", ".join(report.files),
-        "scores": f"{report.score_width} bits each, {kind}",
+        "scores": f"{counted(report.score_width, 'bit')} each, {kind}",
         "resources": ", ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in report.resources.items()),
     }
     lines |= {f"check {number}": _verdict(check) for number, check in enumerate(report.checks, 1)}

@@ -4,10 +4,8 @@ import io
 import os
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from logic2hw import emit
 from logic2hw.circuit import Circuit, load
@@ -15,16 +13,14 @@ from logic2hw.deploy.folder import Folder
 from logic2hw.deploy.report import Report
 from logic2hw.deploy.targets import find_target
 from logic2hw.errors import InputError, about
-from logic2hw.formats import read_data, to_l2hw
-from logic2hw.networks.samples import Samples
+from logic2hw.formats import to_l2hw
+from logic2hw.rows import Data, read_rows
 from logic2hw.verify.crosscheck import Check, cross_check, graph_subject, simulator_subject
 from logic2hw.verify.readback import DesignError
 from logic2hw.verify.vectors import Vectors
 
 MODEL = "model.l2hw"
 COUNTEREXAMPLE = "counterexample.npy"
-
-Data: TypeAlias = "str | os.PathLike[str] | ArrayLike | None"
 
 
 def build(
@@ -36,13 +32,17 @@ def build(
     outputs: str = "both",
     data: Data = None,
     encoded: bool = False,
+    target_columns: int | None = None,
 ) -> Report:
     """Write a design and the model into `folder`, and cross-check the files. See the result's `passed`.
 
     `data`, a file or an array, is checked on beside random and corner rows.
     """
     chosen, top = find_target(target), emit.check_name(circuit.name if name is None else name)
-    place, vectors = Folder(Path(folder), [circuit.path, _path_of(data)]), _vectors(circuit, data, encoded)
+    place, vectors = (
+        Folder(Path(folder), [circuit.path, _path_of(data)]),
+        _vectors(circuit, data, encoded, target_columns),
+    )
     netlist = circuit.netlist
     source = chosen.write(emit.describe(netlist, outputs), top)
     report = Report(
@@ -61,25 +61,26 @@ def build(
     return _check(circuit, place, report, vectors)
 
 
-def verify_build(folder: str | os.PathLike[str], *, data: Data = None, encoded: bool = False) -> Report:
+def verify_build(
+    folder: str | os.PathLike[str], *, data: Data = None, encoded: bool = False, target_columns: int | None = None
+) -> Report:
     """Check the design in `folder`, as it is now, against the model beside it, and update the report."""
     path = Path(folder)
     report, circuit = Report.read(path), load(path / MODEL)
-    return _check(circuit, Folder(path, [_path_of(data)]), report, _vectors(circuit, data, encoded))
+    return _check(circuit, Folder(path, [_path_of(data)]), report, _vectors(circuit, data, encoded, target_columns))
 
 
 def _path_of(data: Data) -> Path | None:
     return Path(data) if isinstance(data, str | os.PathLike) else None
 
 
-def _vectors(circuit: Circuit, data: Data, encoded: bool) -> Vectors:
+def _vectors(circuit: Circuit, data: Data, encoded: bool, target_columns: int | None) -> Vectors:
     if data is None:
         return Vectors(circuit.network.inputs)
-    path = _path_of(data)
-    with about(path or "data"):
-        samples = Samples(circuit.network, read_data(path).x if path else data, encoded)  # type: ignore[arg-type]
-        samples.check()
-    return Vectors(circuit.network.inputs, samples)
+    rows = read_rows(circuit.network, data, encoded, target_columns)
+    with about(rows.path or "the data"):
+        rows.samples.check()
+    return Vectors(circuit.network.inputs, rows.samples)
 
 
 def _check(circuit: Circuit, folder: Folder, report: Report, vectors: Vectors) -> Report:

@@ -23,13 +23,13 @@ notif1 null or output package packed parameter pmos posedge primitive priority p
 pull1 pulldown pullup pulsestyle_ondetect pulsestyle_onevent pure rand randc randcase randsequence rcmos real realtime
 ref reg reject_on release repeat restrict return rnmos rpmos rtran rtranif0 rtranif1 s_always s_eventually s_nexttime
 s_until s_until_with scalared semaphore sequence shortint shortreal showcancelled signed small soft solve specify
-specparam static std string strong strong0 strong1 struct super supply0 supply1 sync_accept_on sync_reject_on table tagged
-task this throughout time timeprecision timeunit tran tranif0 tranif1 tri tri0 tri1 triand trior trireg type typedef
-union unique unique0 unsigned until until_with untyped use uwire var vectored virtual void wait wait_order wand weak
-weak0 weak1 while wildcard wire with within wone wor wreal xnor xor
+specparam static std string strong strong0 strong1 struct super supply0 supply1 sync_accept_on sync_reject_on table
+tagged task this throughout time timeprecision timeunit tran tranif0 tranif1 tri tri0 tri1 triand trior trireg type
+typedef union unique unique0 unsigned until until_with untyped use uwire var vectored virtual void wait wait_order wand
+weak weak0 weak1 while wildcard wire with within wone wor wreal xnor xor
 """
 _OURS = "x scores label clk unused amaranth wiring In Out Cat Const Module Mux Signal"
-_RESERVED = frozenset(_VERILOG.split() + _OURS.split() + keyword.kwlist)
+_RESERVED = frozenset([*_VERILOG.split(), *_OURS.split(), *keyword.kwlist])
 _WIRE = re.compile(r"([gn]|max)\d+_\d+(_.*)?|score\d+(_.*)?")
 
 

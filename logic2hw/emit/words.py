@@ -32,7 +32,7 @@ class Not(NamedTuple):
 
 
 class Operation(NamedTuple):
-    """`&`, `|`, `^`, `+`, `>` or `>=` on operands of one width. A `+` wraps round, and stands only as a wire's value."""
+    """`&`, `|`, `^`, `+`, `>` or `>=` on operands of one width. A `+` wraps round, and is only a wire's value."""
 
     symbol: str
     operands: tuple[Word, ...]

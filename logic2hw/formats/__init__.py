@@ -1,8 +1,12 @@
 """Model and data files to networks and arrays, and back. Nothing in a file is ever run."""
 
-from logic2hw.formats.data import Dataset, read_data, write_scores
+from logic2hw.formats.data import read_data, write_scores
+from logic2hw.formats.dataset import Dataset, Wanted
 from logic2hw.formats.l2hw import to_l2hw
-from logic2hw.formats.models import read_model
+from logic2hw.formats.models import read_model, read_object
 from logic2hw.formats.saved import Hints
+from logic2hw.formats.threshold_layers import to_safetensors
 
-__all__ = ["Dataset", "Hints", "read_data", "read_model", "to_l2hw", "write_scores"]
+__all__ = [
+    "Dataset", "Hints", "Wanted", "read_data", "read_model", "read_object", "to_l2hw", "to_safetensors", "write_scores",
+]  # fmt: skip

@@ -1,7 +1,6 @@
 """Opening a file by what it holds, not by its name, within limits of size."""
 
 import json
-import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,12 +11,11 @@ import safetensors
 
 from logic2hw.arrays import Array
 from logic2hw.errors import InputError, Logic2hwError, about
-from logic2hw.formats.saved import Saved
-from logic2hw.networks.validation import require
+from logic2hw.formats.saved import MAX_NESTING, Saved
+from logic2hw.networks.validation import EXPORT_AGAIN, require
 
 MAX_MODEL_BYTES = 4 * 2**30  # on disk, and again unpacked
 MAX_JSON_BYTES = 2**30
-MAX_NESTING = 64
 
 _FLOATS = {"F64": "<f8", "F32": "<f4", "F16": "<f2", "BOOL": "u1"}
 _SAFETENSORS_TYPES = _FLOATS | {f"{sign}{8 * size}": f"<{sign.lower()}{size}" for sign in "IU" for size in (1, 2, 4, 8)}
@@ -55,21 +53,6 @@ def require_size(size: int, limit: int, what: str = "the file") -> None:
     require(size <= limit, f"{what} takes {size:,} bytes, over the limit of {limit:,}", "Use a smaller one.")
 
 
-def read_npz(path: Path, limit: int = MAX_MODEL_BYTES, only: set[str] | None = None) -> Saved:
-    """The arrays of an `.npz`, or those with the given lower-case names. Others are listed in the metadata."""
-    tensors, others = {}, {}
-    with decoding("an .npz archive"), zipfile.ZipFile(path) as archive:
-        require_size(sum(member.file_size for member in archive.infolist()), limit, "unpacked, it")
-        for member in archive.infolist():
-            name = member.filename.removesuffix(".npy")
-            if name == member.filename or (only is not None and name.lower() not in only):
-                others[name] = None
-                continue
-            with archive.open(member) as stream:
-                tensors[name] = np.lib.format.read_array(stream, allow_pickle=False)
-    return Saved(tensors, others)
-
-
 def read_safetensors(path: Path) -> Saved:
     with decoding("safetensors"):
         content = path.read_bytes()
@@ -92,9 +75,10 @@ def from_bfloat16(halves: Array) -> Array:
 def read_json(path: Path) -> Saved:
     require_size(path.stat().st_size, MAX_JSON_BYTES, "the JSON")
     with decoding("JSON"):
-        saved = Saved({})
-        _flatten(json.loads(path.read_bytes(), object_pairs_hook=_unique_keys), (), saved)
-        return saved
+        try:
+            return Saved(json.loads(path.read_bytes(), object_pairs_hook=_unique_keys))
+        except RecursionError:
+            raise InputError(f"it is nested more than {MAX_NESTING} deep", EXPORT_AGAIN) from None
 
 
 def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -104,24 +88,3 @@ def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
             require(key not in seen, f"the key {key!r} stands twice in one object", "Remove or rename one.")
             seen.add(key)
     return mapping
-
-
-def _flatten(value: Any, path: tuple[str, ...], saved: Saved) -> None:
-    require(len(path) <= MAX_NESTING, f"it is nested more than {MAX_NESTING} deep")
-    if (array := _numbers(value)) is not None:
-        saved.tensors[".".join(path)] = array
-    elif isinstance(value, dict | list):
-        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-            _flatten(item, (*path, str(key)), saved)
-    else:
-        saved.metadata[".".join(path)] = value
-
-
-def _numbers(value: Any) -> Array | None:
-    if not isinstance(value, list | int | float):
-        return None
-    try:
-        array = np.array(value)
-    except ValueError:
-        return None
-    return array if array.dtype.kind in "biuf" else None

@@ -12,9 +12,12 @@ from logic2hw.formats.containers import decoding
 from logic2hw.formats.saved import Hints, Saved
 from logic2hw.netlist import Readout
 from logic2hw.networks import (
+    Binary,
+    Encoder,
     GateLayer,
     GateNet,
     HexGrid,
+    Legend,
     Network,
     OneHot,
     Thermometer,
@@ -31,7 +34,7 @@ _KEY = "logic2hw"
 # These names are the format. Renaming a field in the code needs a migration here.
 _Fields = dict[str, Any]
 _NONE = type(None)
-_NETWORK: _Fields = {"inputs": int, "encoder": (Thermometer, OneHot, _NONE), "readout": Readout}
+_NETWORK: _Fields = {"inputs": int, "encoder": (Encoder, _NONE), "readout": Readout, "legend": Legend}
 _TYPES: dict[str, tuple[type, _Fields]] = {
     "gates": (GateNet, _NETWORK | {"layers": [GateLayer], "votes": Votes, "fires": bool}),
     "threshold": (ThresholdNet, _NETWORK | {"layers": [ThresholdLayer], "fired": (np.ndarray, _NONE)}),
@@ -45,6 +48,8 @@ _TYPES: dict[str, tuple[type, _Fields]] = {
     ),
     "thermometer": (Thermometer, {"features": int, "sources": np.ndarray, "thresholds": np.ndarray, "strict": bool}),
     "one-hot": (OneHot, {"features": int, "levels": np.ndarray, "dark": int}),
+    "binary": (Binary, {"features": int, "width": int} | dict.fromkeys(["edges", "groups"], (np.ndarray, _NONE))),
+    "legend": (Legend, {"shape": [int], "features": [str], "outputs": [str], "classes": [str]}),
 }
 _NAMES = {kind: name for name, (kind, _) in _TYPES.items()}
 
@@ -67,10 +72,10 @@ def to_l2hw(network: Network) -> bytes:
 
 
 def read(saved: Saved, hints: Hints) -> Network | None:
-    if _KEY not in saved.metadata:
+    if _KEY not in saved.header:
         return None
     with decoding("an .l2hw model"):
-        description = json.loads(saved.metadata[_KEY])
+        description = json.loads(saved.header[_KEY])
         if description["version"] != VERSION:
             cause = f"it has .l2hw format version {description['version']!r}, and this release reads {VERSION}"
             raise InputError(cause, "Upgrade logic2hw.")

@@ -1,20 +1,44 @@
-"""The table of model formats. A container gives named arrays, and the first layout that knows them reads them."""
+"""The table of model formats. A container gives a tree of arrays, and the first layout that knows it reads it."""
 
 from collections.abc import Callable
 from pathlib import Path
 
+import numpy as np
+
 from logic2hw.errors import InputError, about
-from logic2hw.formats import containers, gate_table, l2hw, threshold_layers
+from logic2hw.formats import (
+    checkpoints,
+    circuit_json,
+    containers,
+    gate_arrays,
+    gate_modules,
+    gate_table,
+    l2hw,
+    live,
+    threshold_graph,
+    threshold_layers,
+)  # fmt: skip
+from logic2hw.formats.gate_functions import FORMS
+from logic2hw.formats.ordering import listing
 from logic2hw.formats.saved import Hints, Saved
 from logic2hw.networks import Network
 from logic2hw.networks.validation import require
 
 _CONTAINERS: list[tuple[Callable[[bytes], bool], Callable[[Path], Saved]]] = [
-    (lambda head: head.startswith(b"PK"), containers.read_npz),
+    (lambda head: head.startswith(b"PK"), checkpoints.read_zip),
     (lambda head: head[5:9] == b"\0\0\0{", containers.read_safetensors),
+    (lambda head: head[:1] == b"\x80" or head[:2] in (b"(d", b"(l", b"}q", b"cc"), checkpoints.read_pickle),
     (lambda head: head.lstrip(b"\xef\xbb\xbf\xfe\xff\0 \t\r\n")[:1] in (b"{", b"["), containers.read_json),
 ]
-_LAYOUTS: list[Callable[[Saved, Hints], Network | None]] = [l2hw.read, gate_table.read, threshold_layers.read]
+_LAYOUTS: list[Callable[[Saved, Hints], Network | None]] = [
+    l2hw.read,
+    circuit_json.read,
+    gate_modules.read,
+    gate_table.read,
+    threshold_graph.read,
+    gate_arrays.read,
+    threshold_layers.read,
+]
 
 _SEE_DOCS = "docs/formats.md lists the formats, and how to export each."
 
@@ -26,14 +50,27 @@ def read_model(path: Path, hints: Hints) -> Network:
         for recognises, read in _CONTAINERS:
             if recognises(head):
                 return _agreeing(_network(read(path), hints), hints)
-        raise InputError("is not a model in a known format", _SEE_DOCS)
+        require(head[0] == 8, "is not a model in a known format", _SEE_DOCS)  # ONNX starts with its version field
+        from logic2hw.formats.onnx import read_onnx
+
+        return _agreeing(read_onnx(path), hints)
+
+
+def read_object(source: object, hints: Hints) -> Network:
+    """A live module, a list of a binarizer and modules, or a state dict."""
+    with about(type(source).__name__):
+        network = _agreeing(_network(live.capture(source), hints), hints)
+        live.confirm(source, network)
+        return network
 
 
 def _network(saved: Saved, hints: Hints) -> Network:
-    for read in _LAYOUTS:
-        if network := read(saved, hints):
-            return network
-    raise InputError(f"holds no model in a known layout, only {saved.listing()}", _SEE_DOCS)
+    require(hints.gate_form in (None, *FORMS), f"there is no gate form {hints.gate_form!r}", "Give warp or light.")
+    with containers.decoding("a model"), np.errstate(all="ignore"):
+        for read in _LAYOUTS:
+            if network := read(saved, hints):
+                return network
+    raise InputError(f"holds no model in a known layout, only {listing(saved.tensors)}", _SEE_DOCS)
 
 
 def _agreeing(network: Network, hints: Hints) -> Network:

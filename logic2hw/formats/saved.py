@@ -2,11 +2,20 @@
 
 import re
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
+
+import numpy as np
 
 from logic2hw.arrays import Array
 from logic2hw.errors import InputError
-from logic2hw.networks.validation import EXPORT_AGAIN, require, whole
+from logic2hw.networks.validation import EXPORT_AGAIN, require, require_at_most, whole
+
+MAX_NESTING = 64
+MAX_ENTRIES = 2**19  # named arrays and values in a file
+_NUMBERS_AN_ENTRY = 128  # of a list
+
+_TRAINING_STATE = re.compile(r"optim|sched|scaler|rng|random_state|history|callbacks|loops|^opt($|_)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -15,14 +24,58 @@ class Hints:
 
     classes: int | None = None
     inputs: int | None = None
+    gate_form: str | None = None
+
+
+@dataclass(eq=False)
+class Foreign:
+    """The attributes of an object whose class is never imported."""
+
+    name: str  # of the class, without its module
+    fields: dict[str, Any] = field(default_factory=dict)
+
+    def part(self, name: str) -> dict[str, Any]:
+        """One of the dicts in which a PyTorch module keeps its attributes."""
+        return found if isinstance(found := self.fields.get(name), dict) else {}
+
+    def get(self, name: str, default: Any = None) -> Any:
+        places = (self.fields, *map(self.part, ("_parameters", "_buffers", "_modules")))
+        return next((place[name] for place in places if name in place), default)
+
+    def __getitem__(self, name: str) -> Any:
+        found = self.get(name, self)
+        require(found is not self, f"its {self.name} has no {name!r}", "Save it with a current version of its library.")
+        return found
 
 
 @dataclass(frozen=True)
 class Saved:
-    """Arrays by dotted name, and all else that was stored."""
+    root: Any  # dicts, lists and `Foreign` objects, down to arrays and plain values
+    header: dict[str, str] = field(default_factory=dict)  # of a safetensors file
 
-    tensors: dict[str, Array]
-    metadata: dict[str, Any] = field(default_factory=dict)
+    @cached_property
+    def leaves(self) -> dict[str, Any]:
+        """All but an optimizer's state, by dotted name. Numbers and lists of them are arrays."""
+        leaves: dict[str, Any] = {}
+        pending: list[tuple[Any, str, tuple[int, ...]]] = [(self.root, "", ())]
+        seen = 0
+        while pending:
+            value, name, parents = pending.pop()
+            require(len(parents) <= MAX_NESTING, f"it is nested more than {MAX_NESTING} deep")
+            listed = _listed_numbers(value)
+            require_at_most(seen := seen + 1 + listed // _NUMBERS_AN_ENTRY, MAX_ENTRIES, "entries")
+            if (array := _as_array(value) if listed else None) is not None or (children := _children(value)) is None:
+                require(name not in leaves, f"two entries are named {name!r}", "Remove or rename one.")
+                leaves[name] = value if array is None else array
+            elif id(value) not in parents:
+                inside = (*parents, id(value))
+                kept = ((key, child) for key, child in children[::-1] if not _TRAINING_STATE.search(key))
+                pending += ((child, f"{name}.{key}" if name else key, inside) for key, child in kept)
+        return leaves
+
+    @cached_property
+    def tensors(self) -> dict[str, Array]:
+        return {name: leaf for name, leaf in self.leaves.items() if isinstance(leaf, np.ndarray)}
 
     def tensor(self, name: str) -> Array:
         if name not in self.tensors:
@@ -36,11 +89,38 @@ class Saved:
         require(self.tensors[name].size == 1, f"{name} is not a single number")
         return int(whole(self.tensors[name].reshape(()), name, 1, 2**31 - 1))
 
-    def listing(self) -> str:
-        names = sorted(self.tensors, key=natural)
-        return (
-            ", ".join(map(repr, names[:6])) + (f" and {len(names) - 6} more" if len(names) > 6 else "") or "no arrays"
-        )
+    def setting(self, pattern: str) -> float | None:
+        """The positive number that is stored, anywhere, under keys that match. None if they disagree."""
+        found = {
+            float(array.item())
+            for name, array in self.tensors.items()
+            if array.size == 1 and array.dtype.kind in "iuf" and re.fullmatch(pattern, last_part(name))
+        }
+        return found.pop() if len(found) == 1 and 0 < min(found) < 2**31 else None
+
+
+def _children(value: Any) -> list[tuple[str, Any]] | None:
+    if isinstance(value, list | tuple):
+        return [(str(index), item) for index, item in enumerate(value)]
+    mapping = value.fields if isinstance(value, Foreign) else value
+    return [(str(key), item) for key, item in mapping.items()] if isinstance(mapping, dict) else None
+
+
+def _listed_numbers(value: Any) -> int:
+    """How many numbers a number or a list of them holds, going by its first."""
+    size = 1
+    for _ in range(4):
+        if isinstance(value, list | tuple) and value:
+            value, size = value[0], size * len(value)
+    return size if isinstance(value, int | float | np.number) else 0
+
+
+def _as_array(value: Any) -> Array | None:
+    try:
+        array = np.array(value)
+    except ValueError:
+        return None
+    return array if array.dtype.kind in "biuf" else None
 
 
 def needed(what: str, stored: int | None, given: int | None) -> int:
@@ -50,6 +130,5 @@ def needed(what: str, stored: int | None, given: int | None) -> int:
     raise InputError(f"the file does not store the number of {what}", f"Give it with --{what} ({what}= in Python).")
 
 
-def natural(name: str) -> list[tuple[str, int, str]]:
-    """A sort key that puts `layers.2` before `layers.10`."""
-    return [(text.lower(), len(digits), digits) for text, digits in re.findall(r"(\D*)0*(\d*)", name)]
+def last_part(name: str) -> str:
+    return name.rpartition(".")[2].lower()

@@ -1,20 +1,106 @@
-"""Threshold nets saved as `<layer>.weight` and `<layer>.bias`."""
+"""Threshold nets saved as a `weight` and a `bias` for each layer, or for each neuron of a layer."""
 
+import re
+from collections import defaultdict
 from itertools import pairwise
+from typing import NamedTuple
 
-from logic2hw.formats.saved import Hints, Saved, natural
-from logic2hw.networks import ThresholdNet
+import numpy as np
+import safetensors.numpy
+
+from logic2hw.arrays import Array
+from logic2hw.errors import InputError
+from logic2hw.formats.ordering import families, listing, natural, possible_orders, unordered
+from logic2hw.formats.saved import Hints, Saved, last_part
+from logic2hw.networks import Network, ThresholdNet
 from logic2hw.networks.validation import require, require_finite
+
+_WEIGHT = re.compile(r"(|.*[._])(?:weights?|w)((?:[._]?\d+)?)", re.IGNORECASE)
+_BIAS = re.compile(r"(|.*[._])(?:bias|biases|b)((?:[._]?\d+)?)", re.IGNORECASE)
+_LAYER = re.compile(r"(.*\.)?((layers?|hidden|fc|dense|linear|l)[._]?\d+|hidden|out|output)", re.IGNORECASE)
+_WIRE_IT = "Export it as numbered dense layers, or with `<gate>.inputs` tensors and a `signal_registry`."
+_AS_ONNX = "Export a net with batch norm, convolutions or other activations as ONNX."
+_STEPS = {"heaviside", "step", "threshold"}
+
+
+class _Layer(NamedTuple):
+    weights: Array
+    bias: Array
+    ordered: bool = True  # whether the file says which neuron is which
 
 
 def read(saved: Saved, hints: Hints) -> ThresholdNet | None:
-    layers = sorted((name.removesuffix("weight") for name in saved.tensors if name.endswith("weight")), key=natural)
-    if not layers:
+    units = _units(saved)
+    if not units:
         return None
-    weights = [saved.tensor(f"{layer}weight") for layer in layers]
-    biases = [saved.tensor(f"{layer}bias").ravel() for layer in layers]
-    for layer, matrix in zip(layers, weights, strict=True):
-        require_finite(matrix, f"{layer}weight")
-    weights = [matrix.reshape(-1, matrix.shape[-1]) for matrix in weights]
-    require(all(len(a) == b.shape[1] for a, b in pairwise(weights)), "the layers do not form a chain")
-    return ThresholdNet.dense(weights, biases)
+    members = defaultdict(list)
+    for name, unit in units.items():
+        parent = name.rpartition(".")[0]
+        members[parent if len(unit.bias) == 1 and _LAYER.fullmatch(parent) else name].append(name)
+    no_wiring = InputError(f"it holds the neurons {listing(units)} but not the wiring between them", _WIRE_IT)
+    layers = {}
+    for name, neurons in members.items():
+        parts = [units[neuron] for neuron in sorted(neurons, key=natural)]
+        if len({part.weights.shape[1] for part in parts}) > 1:
+            raise no_wiring
+        weights, bias, _ = zip(*parts, strict=True)
+        layers[name] = _Layer(np.concatenate(weights), np.concatenate(bias), len(families(neurons)) == 1)
+    loose = [name for name, layer in layers.items() if len(layer.bias) == 1 and not _LAYER.fullmatch(name)]
+    chains = [[layers[name] for name in order] for order in possible_orders(list(layers))]
+    chains = [chain for chain in chains if all(len(a.bias) == b.weights.shape[1] for a, b in pairwise(chain))]
+    if len(loose) > 1 or (
+        not chains and any(len(unit.bias) == 1 for unit in list(units.values())[:-1]) and len(units) > 3
+    ):
+        raise no_wiring
+    shapes = ", ".join(f"{name} {list(layer.weights.shape)}" for name, layer in list(layers.items())[:6])
+    require(chains, f"its layers do not form a chain: {shapes}", "Store each layer's weights as [outputs, inputs].")
+    if len(chains) > 1:
+        raise unordered(list(layers))
+    for layer, after in pairwise([*chains[0], None]):
+        # Neurons named `or` and `nand` have no order, which is harmless only if the next layer weighs them alike.
+        if not (layer and layer.ordered) and not (after and (after.weights == after.weights[:, :1]).all()):
+            raise no_wiring
+    return ThresholdNet.dense([layer.weights for layer in chains[0]], [layer.bias for layer in chains[0]])
+
+
+def _units(saved: Saved) -> dict[str, _Layer]:
+    """Each pair of a weight and a bias, by what their names share."""
+    weights, biases = (
+        {
+            (match[1] + match[2].lstrip("._")).rstrip("._"): name
+            for name in saved.tensors
+            if (match := kind.fullmatch(name))
+        }
+        for kind in (_WEIGHT, _BIAS)
+    )
+    if not weights:
+        return {}
+    for name, value in saved.leaves.items():
+        require(not last_part(name).startswith("running_"), f"it has a batch norm ({name})", _AS_ONNX)
+        if last_part(name) == "activation" and isinstance(value, str):
+            require(value.lower() in _STEPS, f"its activation is {value!r}, not a step at 0", _AS_ONNX)
+    for unit in weights.keys() ^ biases.keys():
+        name, missing = (weights[unit], "bias") if unit in weights else (biases[unit], "weight")
+        raise InputError(f"it holds no {missing} for {name!r}", "Store both for each layer, with zeros for no bias.")
+    units = {}
+    for unit in sorted(weights, key=natural):
+        matrix, bias = saved.tensors[weights[unit]], saved.tensors[biases[unit]].ravel()
+        require(matrix.ndim <= 2, f"{weights[unit]} has {matrix.ndim} axes", _AS_ONNX)
+        require_finite(matrix, weights[unit])
+        matrix = np.atleast_2d(matrix)
+        cause = f"{weights[unit]} has shape {list(matrix.shape)}, but there are {len(bias)} biases"
+        require(matrix.size and len(matrix) == len(bias), cause, "Store each layer's weights as [outputs, inputs].")
+        units[unit] = _Layer(matrix, bias)
+    return units
+
+
+def to_safetensors(network: Network) -> bytes:
+    """A chain of dense layers, in the layout that `read` takes."""
+    if not isinstance(network, ThresholdNet) or not network.is_dense_chain or network.encoder:
+        raise InputError("only a dense threshold net without an encoder fits plain safetensors", "Write an .l2hw.")
+    tensors = {}
+    for number, layer in enumerate(network.layers, 1):
+        for part, values in (("weight", layer.weights[0]), ("bias", layer.bias.ravel())):
+            exact = (values.astype(np.float32) == values).all()
+            tensors[f"layer{number}.{part}"] = np.ascontiguousarray(values, np.float32 if exact else None)
+    return safetensors.numpy.save(tensors)

@@ -1,6 +1,7 @@
 """How integer scores relate to the source model's real outputs and to its class."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -19,6 +20,18 @@ class Readout:
     offset: tuple[float, ...] = (0.0,)
     ranks: Array | None = None
     lowest: int = 0
+
+    @classmethod
+    def of(cls, values: Array, lowest: int, scale: Array, offset: Array) -> Self:
+        """For a source whose output k is `values[k, score - lowest]`. It has ranks only if it needs them."""
+        scales, offsets = (tuple(map(float, each[:1] if (each == each[0]).all() else each)) for each in (scale, offset))
+        # Scores order the classes if a higher score always wins, and no later class wins at an equal one.
+        if len(values) == 1 or (
+            (values[:, 1:].min(0) > values[:, :-1].max(0)).all() and (values[1:] <= values[:-1]).all()
+        ):
+            return cls(scales, offsets)
+        ranks = np.unique(values, return_inverse=True)[1].reshape(values.shape).astype(np.int32)
+        return cls(scales, offsets, ranks, lowest)
 
     def labels(self, scores: Array) -> Array:
         """The class of each row, the lowest on a tie. The label of a one-output net is its score."""

@@ -1,10 +1,14 @@
 """Comparing scores with a data set's labels."""
 
+from typing import Any
+
 import numpy as np
 
+from logic2hw import progress
 from logic2hw.arrays import Array, first_true
 from logic2hw.errors import InputError
 from logic2hw.netlist import Netlist
+from logic2hw.networks.network import Network
 from logic2hw.networks.validation import require
 
 
@@ -23,10 +27,10 @@ def correct_rows(netlist: Netlist, scores: Array, y: Array) -> Array:
     )
     y = y.reshape(rows, 1 if y.ndim == 1 else y.shape[1]).astype(float)
     readout, are_bits = netlist.readout, netlist.score_width == 1 and not netlist.score_signed
-    correct: Array
-    if y.shape[1] == outputs and are_bits and readout.scale == (1,):
-        _require_labels(y, (y == 0) | (y == 1), "0 or 1")
-        correct = (scores == y).all(axis=1)
+    correct: Any
+    if y.shape[1] == outputs and are_bits:
+        _require_labels(y, (y == (-1 if y.min(initial=0) < 0 else 0)) | (y == 1), "0 or 1")
+        correct = (scores == (y > 0)).all(axis=1)
     elif outputs == 1:
         _require_labels(y, np.isfinite(y), "a number")
         correct = np.abs(readout.scale[0] * scores + readout.offset[0] - y)[:, 0] <= abs(readout.scale[0]) / 2
@@ -36,7 +40,7 @@ def correct_rows(netlist: Netlist, scores: Array, y: Array) -> Array:
     else:
         _require_labels(y, (y >= 0) & (y < outputs) & (y == np.floor(y)), f"a class from 0 to {outputs - 1}")
         correct = readout.labels(scores) == y[:, 0]
-    return correct
+    return np.asarray(correct)
 
 
 def _require_labels(y: Array, valid: Array, wanted: str) -> None:
@@ -46,3 +50,32 @@ def _require_labels(y: Array, valid: Array, wanted: str) -> None:
         raise InputError(
             f"the label of row {row} is {label}, not {wanted}", "Check that the data belongs to this model."
         )
+
+
+def class_numbers(network: Network, y: Array) -> Array:
+    """Labels as numbers. Names are the model's own, or else are numbered in sorted order, as scikit-learn does."""
+    if y.dtype.kind not in "US":
+        return y
+    found, inverse = np.unique(y.astype(str), return_inverse=True)
+    names = list(network.legend.classes) or distinct_names(found)
+    numbers = {name.casefold(): number for number, name in enumerate(names)}
+    require(
+        len(names) == max(2, network.outputs),
+        f"its labels name {len(names)} classes, but the model names none and has {max(2, network.outputs)}",
+        "Give class numbers, from 0.",
+    )
+    for name in found:
+        require(
+            name.casefold() in numbers, f"the label {str(name)!r} is no class of the model", f"Use {', '.join(names)}."
+        )
+    if not network.legend.classes:
+        progress.note("note: classes in sorted order: " + ", ".join(f"{i} {name!r}" for i, name in enumerate(names)))
+    return np.array([numbers[name.casefold()] for name in found])[inverse]
+
+
+def distinct_names(y: Array) -> list[str]:
+    """Sorted, and one for those that differ only in letter case."""
+    spellings: dict[str, str] = {}
+    for name in np.unique(y).tolist():
+        spellings.setdefault(name.casefold(), name)
+    return list(spellings.values())

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -45,7 +46,7 @@ class Encoder(ABC):
 class Thermometer(Encoder):
     """Bit i compares feature `sources[i]` with `thresholds[i]`. With one bit a feature it is a threshold encoder.
 
-    Features are first rounded to the thresholds' float type, as the source model would hold them.
+    The comparison is in the thresholds' float type, as in the source model, or in float32 if the data is.
     """
 
     sources: Array
@@ -86,10 +87,27 @@ class Thermometer(Encoder):
         return finite
 
     def encode(self, rows: Array) -> Array:
+        values = rows if self._in_order else rows.take(self.sources, axis=1)
+        if rows.dtype == np.uint8 and self._byte_cuts is not None:
+            return values > self._byte_cuts
+        dtype = np.float32 if rows.dtype == np.float32 and self.thresholds.itemsize > 4 else self.thresholds.dtype
         with np.errstate(over="ignore"):
-            values = rows.astype(self.thresholds.dtype, copy=False).take(self.sources, axis=1)
-        bits: Array = values > self.thresholds if self.strict else values >= self.thresholds
-        return bits
+            values, thresholds = values.astype(dtype, copy=False), self.thresholds.astype(dtype, copy=False)
+        return values > thresholds if self.strict else values >= thresholds
+
+    @cached_property
+    def first_integers(self) -> Array:
+        """The least whole number that sets each bit, as float64."""
+        thresholds = self.thresholds.astype(np.float64)
+        return np.floor(thresholds) + 1 if self.strict else np.ceil(thresholds)
+
+    @cached_property
+    def _in_order(self) -> bool:
+        return np.array_equal(self.sources, np.arange(self.features))
+
+    @cached_property
+    def _byte_cuts(self) -> Array | None:
+        return (self.first_integers.clip(max=256) - 1).astype(np.uint8) if self.first_integers.min() > 0 else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -133,3 +151,61 @@ class OneHot(Encoder):
         nearest = np.searchsorted(edges, rows.astype(np.float32), side="right")
         bits: Array = nearest[:, :, None] == np.arange(self.dark, len(self.levels))
         return bits.reshape(len(rows), self.bits)
+
+
+@dataclass(frozen=True, eq=False)
+class Binary(Encoder):
+    """Each feature becomes a number of `width` bits, the lowest first.
+
+    Without `edges` it must be that number. With them, the number counts the entries of the rising row
+    `edges[groups[feature]]` that the feature reaches, in float32.
+    """
+
+    width: int = 8
+    edges: Array | None = None
+    groups: Array | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require(1 <= self.width <= 8, f"the encoder has numbers of {self.width} bits, not 1 to 8")
+        if self.edges is not None:
+            require_finite(self.edges, "the encoder's edges")
+            require(self.edges.ndim == 2 and 0 < self.edges.shape[1] < 2**self.width, "the edges do not fit the bits")
+            require((self.edges[:, 1:] >= self.edges[:, :-1]).all(), "the encoder's edges do not rise")
+            groups = np.zeros(0) if self.groups is None else self.groups
+            require(groups.shape == (self.features,), "each feature needs a row of edges")
+            require_indices(groups, "the encoder's groups", 0, len(self.edges) - 1)
+
+    @property
+    def kind(self) -> str:
+        return "binary"
+
+    @property
+    def bits(self) -> int:
+        return self.features * self.width
+
+    @property
+    def expects(self) -> str:
+        if self.edges is None:
+            return f"whole numbers from 0 to {2**self.width - 1}"
+        return f"numbers, quantized to {self.width} bits between {self.edges.min():.6g} and {self.edges.max():.6g}"
+
+    def accepts(self, rows: Array) -> Array:
+        valid: Array = np.isfinite(rows)
+        if self.edges is None:
+            valid &= (rows >= 0) & (rows <= 2**self.width - 1)
+            if rows.dtype.kind == "f":
+                valid &= rows == np.floor(rows)
+        return valid
+
+    def encode(self, rows: Array) -> Array:
+        if self.edges is None:
+            numbers = rows.astype(np.uint8)
+        else:
+            numbers = np.empty(rows.shape, np.uint8)
+            for group, edges in enumerate(self.edges):
+                with np.errstate(over="ignore"):
+                    values = rows[:, self.groups == group].astype(np.float32)
+                numbers[:, self.groups == group] = np.searchsorted(edges, values, side="right")
+        bits = np.unpackbits(numbers, axis=1, bitorder="little").reshape(len(rows), self.features, 8)
+        return bits[:, :, : self.width].reshape(len(rows), self.bits).view(np.bool_)

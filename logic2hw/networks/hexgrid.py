@@ -62,7 +62,7 @@ class HexGrid(Network):
         tables = np.array([0b1000, 0b1110, 0b0110])[self.cells]
         signals = builder.inputs
         for row, row_tables in enumerate(np.split(tables, np.cumsum(self.widths)[:-1])):
-            parents = np.arange(len(row_tables))[:, None] + [0, 1] + self.first_parent(row)
+            parents = np.arange(len(row_tables))[:, None] + np.arange(2) + self.first_parent(row)
             present = (parents >= 0) & (parents < len(signals))
             signals = builder.luts(np.where(present, signals.take(parents, mode="clip"), FALSE), row_tables, row)
         builder.sums(signals, [range(1, self.inputs + 1)], [0], self.rows)

@@ -5,7 +5,7 @@ A network numbers its nodes from 0: the input bits, then each layer's units in t
 
 import math
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
 from typing import ClassVar
 
 import numpy as np
@@ -13,7 +13,16 @@ import numpy as np
 from logic2hw.arrays import Array
 from logic2hw.netlist import Netlist, Readout
 from logic2hw.networks.encoders import Encoder
-from logic2hw.networks.validation import MAX_INPUTS, MAX_OUTPUTS, MAX_UNITS, require, require_at_most, require_finite
+from logic2hw.networks.legend import Legend
+from logic2hw.networks.validation import (
+    MAX_INPUTS,
+    MAX_OUTPUTS,
+    MAX_UNITS,
+    require,
+    require_at_most,
+    require_finite,
+    require_indices,
+)
 
 ZERO = -1
 
@@ -30,6 +39,7 @@ class Network(ABC):
     inputs: int  # bits, after the encoder
     encoder: Encoder | None = None
     readout: Readout = field(default_factory=Readout)
+    legend: Legend = field(default_factory=Legend)
 
     def __post_init__(self) -> None:
         require(self.inputs > 0, "the model has no inputs")
@@ -42,9 +52,28 @@ class Network(ABC):
             require(
                 self.encoder.bits == self.inputs, f"the encoder gives {self.encoder.bits} bits for {self.inputs} inputs"
             )
-        for values in (self.readout.scale, self.readout.offset):
+        self._validate_legend()
+        self._validate_readout()
+
+    def _validate_legend(self) -> None:
+        shape, features, outputs, classes = astuple(self.legend)
+        fits = len(features) in (0, self.features) and len(outputs) in (0, self.outputs)
+        require(fits and len(classes) in (0, max(2, self.outputs)), "the names do not match the inputs and outputs")
+        require(
+            not shape or (min(shape) > 0 and math.prod(shape) == self.features),
+            f"samples of shape {list(shape)} do not have {self.features} values",
+        )
+
+    def _validate_readout(self) -> None:
+        readout = self.readout
+        for values in (readout.scale, readout.offset):
             require(len(values) in (1, self.outputs), f"{len(values)} scales or offsets for {self.outputs} outputs")
             require_finite(np.array(values), "the output scale")
+        if (ranks := readout.ranks) is not None:
+            low, high = (bound - readout.lowest for bound in self.lower().score_bounds)
+            covered = ranks.ndim == 2 and low.min() >= 0 and high.max() < ranks.shape[1]
+            require(covered and len(ranks) == self.outputs, "the ranks do not cover the scores")
+            require_indices(ranks, "the table of ranks", 0, ranks.size)
 
     @abstractmethod
     def _validate(self) -> None: ...

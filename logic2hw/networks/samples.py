@@ -9,13 +9,16 @@ from numpy.typing import ArrayLike
 from logic2hw.arrays import Array, first_true
 from logic2hw.errors import InputError
 from logic2hw.networks.network import Network
+from logic2hw.networks.validation import require
 
 
 class Samples:
     """Rows of the right width for a network. Their values are checked as they are read, a span at a time."""
 
-    def __init__(self, network: Network, x: ArrayLike, encoded: bool = False, packed: bool = False) -> None:
-        self._network, self._packed = network, packed
+    def __init__(
+        self, network: Network, x: ArrayLike, encoded: bool = False, packed: bool = False, lines: Array | None = None
+    ) -> None:
+        self._network, self.packed, self._lines = network, packed, lines
         self._encoder = None if encoded or packed else network.encoder
         width = (network.inputs + 7) // 8 if packed else self._encoder.features if self._encoder else network.inputs
         try:
@@ -46,26 +49,37 @@ class Samples:
     def bits(self, span: slice = slice(None)) -> Array:
         """`(rows, inputs)` uint8, each 0 or 1."""
         rows = self._rows[span]
-        if self._packed:
+        if self.packed:
             return np.unpackbits(rows, axis=1, count=self._network.inputs, bitorder="little")
         valid = self._encoder.accepts(rows) if self._encoder else (rows == 0) | (rows == 1)
         if not valid.all():
             row, column = first_true(~valid)
-            raise self._refusal(f"row {(span.start or 0) + row}, column {column} holds {rows[row, column]!s}")
+            index = (span.start or 0) + row
+            place = f"row {index}" if self._lines is None else f"line {self._lines[index]}"
+            raise self._refusal(f"{place}, input {column} holds {rows[row, column]!s}")
         bits: Array = self._encoder.encode(rows) if self._encoder else rows != 0
         return bits.view(np.uint8)
 
     def _reshaped(self, rows: Array, width: int) -> Array:
         """Take images as rows, and one bare sample as one row."""
         if rows.ndim and math.prod(rows.shape[1:]) == width:
+            self._require_layout(rows.shape[1:])
             return rows.reshape(len(rows), width)
-        if rows.shape in ((0,), (width,)) or rows.size == width == 1:
+        sides, known = _sides(rows.shape), _sides(self._network.legend.shape)
+        if rows.shape in ((0,), (width,)) or (rows.size == width and sides == known):
             return rows.reshape(-1, width)
         found = math.prod(rows.shape[1:]) if rows.ndim > 1 else rows.size
-        cause = f"rows have {found} {'bytes' if self._packed else 'values'}, but the model takes {width}"
+        cause = f"rows have {found} {'bytes' if self.packed else 'values'}, but the model takes {width}"
         if self._encoder and found == self._network.inputs:
             raise InputError(cause, "If these bits are already encoded, pass --encoded (encoded=True).")
         raise InputError(cause, "Give the data that it was trained on, a row a sample.")
+
+    def _require_layout(self, shape: tuple[int, ...]) -> None:
+        """Channels last would flatten to the right width too, in the wrong order."""
+        known = self._network.legend.shape
+        if math.prod(known) == math.prod(shape) and min(len(_sides(known)), len(_sides(shape))) > 1:
+            cause = f"samples have shape {list(shape)}, but the model takes {list(known)}"
+            require(_sides(known) == _sides(shape), cause, "Transpose them.")
 
     def _refusal(self, place: str) -> InputError:
         if self._encoder:
@@ -74,3 +88,7 @@ class Samples:
             return InputError(f"{place}, but encoded inputs are 0 or 1", "For raw values, leave out --encoded.")
         cause = f"{place}, but the model has no encoder and takes only 0 and 1"
         return InputError(cause, "Binarize the data as in training; for one cut-off, pass --threshold.")
+
+
+def _sides(shape: tuple[int, ...]) -> list[int]:
+    return [side for side in shape if side != 1]

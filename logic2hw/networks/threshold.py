@@ -92,6 +92,16 @@ class ThresholdNet(Network):
         return sum(layer.weights.size + layer.bias[..., 0].size for layer in self.layers if layer.trained)
 
     @property
+    def is_dense_chain(self) -> bool:
+        """Whether `dense` could have made it, with the last layer's bits as its scores."""
+        nodes = np.arange(self.inputs)
+        for layer in self.layers:
+            if not np.array_equal(layer.wiring, nodes[None, None]):
+                return False
+            nodes = nodes[-1] + 1 + np.arange(layer.bias.size)
+        return self.fired is not None and np.array_equal(self.fired, nodes)
+
+    @property
     def forward_rows(self) -> int:
         return math.ceil(2**21 / (self.units + max(layer.wiring.size for layer in self.layers)))
 

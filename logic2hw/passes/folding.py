@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from logic2hw.arrays import Array
-from logic2hw.jit import helper, kernel
+from logic2hw.jit import helper, int64, kernel
 from logic2hw.netlist import LUT, SUM
 
 SMALL = 3  # the most pins of a gate made by merging gates, or from a neuron
@@ -40,7 +40,7 @@ def fold(
 ) -> int:
     """Fill `made`, and return its number of cells. `signals` maps old nodes to new, `sources` new cells to old."""
     first = len(signals) - len(given.kinds)
-    count = np.int64(0)
+    count = int64(0)
     for cell in range(len(given.kinds)):
         is_output = cell >= len(given.kinds) - outputs
         if given.kinds[cell] == LUT:
@@ -67,7 +67,7 @@ def fold(
         else:
             signal = (2 * (first + twin) + (signal & 1)) ^ ((made.values[twin] ^ made.values[count]) & 1)
         signals[first + cell] = signal
-    return count  # type: ignore[return-value]
+    return count
 
 
 @helper

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from logic2hw.arrays import Array
-from logic2hw.jit import helper, kernel
+from logic2hw.jit import helper, int64, kernel
 from logic2hw.netlist import Netlist
 from logic2hw.simulate.operations import ADD, ADD_BITS, ADD_INVERTED, ADD_PLANES, COPY, LUT4, LUT6
 
@@ -50,20 +50,20 @@ def start(n: Netlist, ones: int, first_free: int, runs: int, fields: int, bits: 
 
 @kernel
 def assemble(cells: Cells, order: Array, outputs: int, first_score: int, score_width: int, state: State) -> None:
-    first, zero = len(state.slot_of) - len(order), np.int64(0)
+    first, zero = len(state.slot_of) - len(order), int64(0)
     ones, scratch = state.counts[ONES], state.counts[ONES] + 1
     _begin(state, zero + LUT4, scratch)  # the slot of ones is a LUT whose table is all ones
     for field in range(7):
         _put(state, zero if field < 4 else ones if field == 4 else zero + 0xFFFF)
     for cell in order:
-        begin, end, operation = cells.starts[cell], cells.starts[cell + 1], np.int64(cells.choices[cell, 0])
+        begin, end, operation = cells.starts[cell], cells.starts[cell + 1], int64(cells.choices[cell, 0])
         output = cell - (len(order) - outputs)
         if output >= 0:
             _sum(cells, cell, state, first_score + output * score_width, score_width, zero)
             continue
         if operation == ADD:
             width = _sign_width(cells, cell)
-            _sum(cells, cell, state, scratch, width, np.int64(1) << (width - 1))
+            _sum(cells, cell, state, scratch, width, int64(1) << (width - 1))
             _begin(state, zero + COPY, zero)
             _put(state, scratch + width - 1)
         elif operation <= LUT6:
@@ -136,7 +136,7 @@ def _sign_width(cells: Cells, cell: int) -> int:
 @helper
 def _sum(cells: Cells, cell: int, state: State, plane: int, width: int, constant: int) -> None:
     """Leave the cell's total plus `constant` in `width` slots from `plane` on. The next two slots get rubbish."""
-    begin, end, zero = cells.starts[cell], cells.starts[cell + 1], np.int64(0)
+    begin, end, zero = cells.starts[cell], cells.starts[cell + 1], int64(0)
     constant += cells.values[cell]
     magnitudes = 0
     for pin in range(begin, end):

@@ -97,7 +97,7 @@ def _add(slots: _Slots, records: Value, count: Value, plane: Value, inverted: bo
         record = records + index * (4 * fields)
         bits = [slots.read(record, field) for field in range(ops.ADD_BITS)]
         for total in totals:
-            carries = []
+            carries: list[Value] = []
             while len(bits) > 2:
                 bit, carry = _full_add(*bits[:3])
                 bits, carries = [*bits[3:], bit], [*carries, carry]

@@ -10,7 +10,7 @@ import numpy as np
 from numba import types
 
 from logic2hw.arrays import Array
-from logic2hw.jit import fixed, helper, kernel
+from logic2hw.jit import fixed, helper, int64, kernel
 from logic2hw.simulate.execute import WIDE, execute_narrow, execute_wide
 from logic2hw.simulate.transpose import TILE, gather, spread, squeeze, transpose_bytes
 
@@ -50,14 +50,14 @@ _ARGUMENTS = (
 def _run_wide(
     runs: Array, records: Array, planes: Array, rows: Array, scores: Array, work: Array, slots: int, packed: bool
 ) -> bool:
-    base = -np.int64(work.ctypes.data) & (WIDE - 1)
-    address = np.int64(work.ctypes.data) + base
+    base = -int64(work.ctypes.data) & (WIDE - 1)
+    address = int64(work.ctypes.data) + base
     for byte in range(WIDE):
         work[base + byte] = 0
     for first in range(0, len(rows), BLOCK):
         if not _load(rows, first, packed, work, base, base + slots * WIDE):
             return False
-        record = np.int64(records.ctypes.data)
+        record = int64(records.ctypes.data)
         for run in range(0, len(runs), 3):
             record = execute_wide(runs[run], runs[run + 1], runs[run + 2], record, address)
         _store(planes, scores, first, work, base, base + slots * WIDE)
@@ -68,7 +68,7 @@ def _run_wide(
 def _load(rows: Array, first: int, packed: bool, work: Array, base: int, stage: int) -> bool:
     """Rows to slots in two steps: each group of eight rows to a byte an input, then those bytes transposed."""
     count, width = rows.shape
-    address, tiles = np.int64(work.ctypes.data), (width + TILE - 1) // TILE
+    address, tiles = int64(work.ctypes.data), (width + TILE - 1) // TILE
     phases = 8 if packed else 1
     stride = phases * tiles * TILE
     spare, stray = stage + GROUPS * stride, 0
@@ -76,7 +76,7 @@ def _load(rows: Array, first: int, packed: bool, work: Array, base: int, stage: 
         row = first + 8 * group
         if row >= count:
             break
-        source = np.int64(rows.ctypes.data) + row * width
+        source = int64(rows.ctypes.data) + row * width
         if (row + 7) * width + tiles * TILE > count * width:  # whole tiles would reach past the end of the array
             for byte in range(8 * width + TILE):
                 work[spare + byte] = 0
@@ -103,15 +103,15 @@ def _load(rows: Array, first: int, packed: bool, work: Array, base: int, stage: 
 def _store(planes: Array, scores: Array, first: int, work: Array, base: int, stage: int) -> None:
     """Slots to rows of integers, 16 bytes of each row at a time. The last 16 may overlap the ones before."""
     count, width = scores.shape
-    address, stride = np.int64(work.ctypes.data), len(planes) // 8
+    address, stride = int64(work.ctypes.data), len(planes) // 8
     spare = stage + BLOCK * _PIECE
     direct = stride == width and first + BLOCK <= count
-    target = np.int64(scores.ctypes.data) + first * width if direct else address + spare
+    target = int64(scores.ctypes.data) + first * width if direct else address + spare
     for piece in range(0, stride, _PIECE):
         start = piece if piece + _PIECE <= stride else stride - _PIECE
         for group in range(0, GROUPS, TILE):
             for digit in range(_PIECE):
-                listed = np.int64(planes.ctypes.data) + 32 * (start + digit)
+                listed = int64(planes.ctypes.data) + 32 * (start + digit)
                 gather(listed, address + base + group, address + stage + digit * TILE, _PIECE * TILE)
             for bit in range(8):
                 row = target + (8 * group + bit) * stride + start
@@ -134,7 +134,7 @@ def _run_narrow(runs: Array, records: Array, planes: Array, rows: Array, scores:
                 byte = rows[np.uint64(first + row), column]
                 seen |= byte
                 work[1 + column] |= byte << row
-        record = np.int64(records.ctypes.data)
+        record = int64(records.ctypes.data)
         for run in range(0, len(runs), 3):
             record = execute_narrow(runs[run], runs[run + 1], runs[run + 2], record, work.ctypes.data)
         for row in range(count):

@@ -1,0 +1,95 @@
+"""The simulator beside straight-line C, torchlogix and NumPy. Compiling the peers takes some minutes."""
+
+import os
+import tempfile
+from pathlib import Path
+
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
+
+import numpy as np
+
+import logic2hw
+from benchmarks.common import best, command, corpus, data_for, heading, row, timed, torchlogix, yardstick
+from tests import nets
+
+ROWS = 9984  # the yardstick takes a multiple of 64
+
+
+def gate_net(name, folder):
+    path, x = corpus() / f"gates/{name}.npz", data_for(name)["x"][:ROWS]
+    built, straight = timed(lambda: yardstick("straight").build(np.load(path), folder / f"{name}.so"))
+    circuit = logic2hw.load(path)
+    assert (circuit.scores(x) == straight(x)).all()
+    ours, theirs = best(lambda: circuit.scores(x, threads=1)), best(lambda: straight(x))
+    many = np.tile(x, (100, 1))
+    one, two = (best(lambda n=n: circuit.scores(many, threads=n), 2) for n in (1, 2))
+    ready = best(lambda: logic2hw.load(path).predict(x[:1]))
+    peer, peer_row = (torchlogix("speed", path, 1, rows)["call"] for rows in (ROWS, 1))
+    times = [1e9 * each / ROWS for each in (ours, theirs, peer)]
+    row(
+        name,
+        *times,
+        theirs / ours,
+        one / two,
+        1e3 * ready,
+        built,
+        1e6 * best(lambda: circuit.scores(x[:1])),
+        1e6 * peer_row,
+    )
+    return theirs / ours
+
+
+def threshold_net():
+    network, x = nets.threshold_net([784, 64, 64, 64, 10]), data_for("tfc")["x"]
+    layers = [(each.weights[0].T.astype(np.float32), each.bias.ravel().astype(np.float32)) for each in network.layers]
+
+    def products():
+        values = x.astype(np.float32)
+        for weights, bias in layers:
+            values = (values @ weights + bias >= 0).astype(np.float32)
+        return values
+
+    circuit = logic2hw.Circuit(network)
+    assert (circuit.scores(x) == products()).all()
+    ours, theirs = best(lambda: circuit.scores(x, threads=1)), best(products)
+    row("784-64-64-64-10", 1e9 * ours / len(x), 1e9 * theirs / len(x), theirs / ours)
+
+
+def large_net(width, folder):
+    np.savez(path := folder / f"{width}.npz", **nets.gate_table(784, [width] * 6, 10))
+    x = nets.bits(4096, 784)
+    ready, circuit = best(lambda: logic2hw.load(path).predict(x[:64])), logic2hw.load(path)
+    _, memory = command("-c", f"import logic2hw, numpy; logic2hw.load({str(path)!r}).predict(numpy.ones((64, 784)))")
+    peer = torchlogix("speed", path, 0, 64)["ready"] if width == 64_000 else ""
+    row(f"6 x {width:,}", ready, peer, 1e6 * best(lambda: circuit.scores(x, threads=1)) / len(x), memory)
+
+
+def main(folder):
+    heading(
+        "Net",
+        "ns a row",
+        "C yardstick",
+        "torchlogix -O1",
+        "Times the yardstick",
+        "Two cores",
+        "Ready, ms",
+        "Yardstick build, s",
+        "One row, µs",
+        "torchlogix",
+    )
+    ratios = [gate_net(name, folder) for name in ("fashion-5k", "fashion-16k", "mnist-48k")]
+    print(f"\nGeometric mean: {np.exp(np.log(ratios).mean()):.1f} times the yardstick")
+    heading("Threshold net", "ns a row", "NumPy float32", "Times NumPy")
+    threshold_net()
+    heading("Random gates", "Ready, s", "torchlogix -O0", "µs a row", "Peak MB")
+    for width in (6_400, 64_000, 640_000):
+        large_net(width, folder)
+    arguments = ("-m", "logic2hw", "run", corpus() / "gates/mnist-48k.npz", corpus() / "data/mnist20.npz")
+    print(
+        f"\nThe very first run, which compiles the kernels: {command(*arguments, NUMBA_CACHE_DIR=str(folder))[0]:.1f} s"
+    )
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as name:
+        main(Path(name))

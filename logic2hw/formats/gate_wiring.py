@@ -1,0 +1,114 @@
+"""Finding each gate layer's wiring among a file's arrays."""
+
+import re
+from collections import defaultdict
+from typing import TypeAlias
+
+import numpy as np
+
+from logic2hw.arrays import Array
+from logic2hw.errors import InputError
+from logic2hw.formats.gate_functions import chosen
+from logic2hw.formats.ordering import families, listing, natural
+from logic2hw.formats.saved import last_part
+from logic2hw.networks.validation import require
+
+_WIRING = re.compile(r"conn|indices|index|idx|wir|mapping|(^|[._])(a|b|left|right|src|in[01ab]|(top_)?c)([._]?\d+)*$")
+_HELPERS = re.compile(r"given_x|dummy|_export_|dataset|(train|test|val)_")
+_REMEDY = "Store each layer's wiring beside its gates, as `indices` of shape [2, gates]."
+
+Pins: TypeAlias = list[Array]  # for each pin, the index that each gate reads
+
+
+def is_named_as_wiring(name: str) -> bool:
+    return _WIRING.search(name.lower()) is not None and not last_part(name).startswith(("weight", "logit", "luts"))
+
+
+def wiring_names(tensors: dict[str, Array]) -> list[str]:
+    names = [name for name, array in tensors.items() if array.ndim and not _HELPERS.search(name)]
+    learned = [name for name in names if re.search(r"(connections|mapping)\.weights$", name)]
+    return sorted({*filter(is_named_as_wiring, names), *learned}, key=natural)
+
+
+def find(tensors: dict[str, Array], widths: dict[str, int], inputs: float | None) -> list[Array]:
+    """`(gates, pins)` indices for each layer, given the name and the width of each."""
+    names = wiring_names(tensors)
+    homes = {layer.rpartition(".")[0]: layer for layer in widths}
+    beside: dict[str, dict[str, Array]] = defaultdict(dict)
+    for name in names:
+        parents = (name[: dot.start()] for dot in re.finditer(r"\.|^", name))
+        if home := max((parent for parent in parents if parent in homes), key=len, default=None):
+            beside[homes[home]][name] = tensors[name]
+    if len(widths) == 1 and not beside:
+        beside[next(iter(widths))] = {name: tensors[name] for name in names}
+    if len(homes) == len(widths) and beside and not any("[" in layer for layer in widths):
+        for layer in widths:
+            require(layer in beside, f"it holds no wiring for {layer!r}", _REMEDY)
+        return [_of_one_layer(beside[layer], layer, width) for layer, width in widths.items()]
+    return _of_all_layers({name: tensors[name] for name in names}, list(widths.values()), inputs)
+
+
+def _of_one_layer(arrays: dict[str, Array], layer: str, width: int) -> Array:
+    scores = [name for name, array in arrays.items() if last_part(name) in ("weights", "c", "top_c") and array.ndim > 1]
+    if scores:
+        candidates = next((array for name, array in arrays.items() if name != scores[0]), None)
+        arrays = {scores[0]: chosen(arrays[scores[0]], candidates, scores[0])}
+    (name, array), *others = arrays.items()
+    if others:
+        pins = [each.ravel() for each in arrays.values()]
+        require(all(len(pin) == width for pin in pins), f"{listing(arrays)} do not wire {width} gates", _REMEDY)
+        return np.stack(pins, axis=1)
+    by_gate = (
+        "mapping" in name or last_part(layer) == "w"
+    )  # the two layouts that are known to keep a gate's pins together
+    if array.ndim == 1 and by_gate and array.size % width == 0:
+        return array.reshape(width, -1)
+    require(
+        array.ndim == 2 and width in array.shape,
+        f"{name} of shape {list(array.shape)} does not say how {width} gates are wired",
+        _REMEDY,
+    )
+    return array if array.shape[1] != width or (len(array) == width and by_gate) else array.T
+
+
+def _of_all_layers(arrays: dict[str, Array], widths: list[int], inputs: float | None) -> list[Array]:
+    """Lists for the whole net: a pair a layer, or all A and then all B."""
+    lists = [[pin for name in names for pin in _rows(arrays[name], widths)] for names in families(arrays)]
+    flat, depth = [pin for pins in lists for pin in pins], len(widths)
+    by_side = [[flat[i], flat[depth + i]] for i in range(depth)] if len(flat) == 2 * depth else []
+    by_layer = [flat[2 * i : 2 * i + 2] for i in range(depth)]
+    shape = _index_shape(arrays, widths)
+    layouts = [by_side] * (len(lists) == 2 or shape == (2, depth)) + [by_layer] * (
+        len(lists) == 1 and shape == (depth, 2)
+    )
+    layouts = [pins for pins in layouts if by_side and [(len(a), len(b)) for a, b in pins] == [(n, n) for n in widths]]
+    if len(layouts) == 2 and not np.array_equal(flat[1], flat[2 % len(flat)]):
+        layouts = [pins for pins in layouts if _in_range(pins, [inputs or np.inf, *widths])]
+        require(
+            len(layouts) == 1,
+            "its two-by-two lists of wiring could be a pair a layer, or all A and then all B",
+            _REMEDY if inputs else "Give --inputs, which may settle that. " + _REMEDY,
+        )
+    if not layouts:
+        raise InputError(f"{listing(arrays)} do not wire layers of {widths[:8]} gates", _REMEDY)
+    return [np.stack(pins, axis=1) for pins in layouts[0]]
+
+
+def _rows(array: Array, widths: list[int]) -> Array:
+    """An array's lists of indices, whether it has a row or a column for each pin."""
+    if array.ndim > 1 and array.shape[-1] == 2 and array.shape[-2] in widths and array.shape[-2] != 2:
+        array = array.swapaxes(-1, -2)
+    return array.reshape(-1, array.shape[-1]) if array.size else np.empty((0, 0))
+
+
+def _index_shape(arrays: dict[str, Array], widths: list[int]) -> tuple[int, int]:
+    """The outer and the inner count of lists, whether those are numbered in names or are axes."""
+    total = sum(len(_rows(array, widths)) for array in arrays.values())
+    numbers = [re.findall(r"\d+", name) for name in arrays]
+    varying = [len(set(column)) for column in zip(*numbers, strict=False) if len(set(column)) > 1]
+    outer = varying[0] if varying else len(first) if (first := next(iter(arrays.values()))).ndim > 2 else 1
+    return outer, total // max(outer, 1)
+
+
+def _in_range(layers: list[Pins], limits: list[float]) -> bool:
+    return all(pin.max() < limit for pins, limit in zip(layers, limits, strict=False) for pin in pins)

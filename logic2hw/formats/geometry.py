@@ -1,0 +1,37 @@
+"""Which elements a convolution or a pooling reads."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from logic2hw.arrays import Array
+from logic2hw.networks.validation import MAX_CONNECTIONS, require, require_at_most
+
+
+def padded(array: Array, padding: Sequence[Sequence[int]], fill: float) -> Array:
+    """With `(before, after)` more elements along each of the last axes."""
+    sides = [(0, 0)] * (array.ndim - len(padding)) + [(before, after) for before, after in padding]
+    require(min(map(min, sides)) >= 0, "a layer has negative padding")
+    size = math.prod(length + sum(side) for length, side in zip(array.shape, sides, strict=True))
+    require_at_most(size, MAX_CONNECTIONS, "padded values")
+    return np.pad(array, sides, constant_values=fill)
+
+
+def windows(
+    array: Array,
+    kernel: Sequence[int],
+    strides: Sequence[int],
+    padding: Sequence[Sequence[int]],
+    fill: float,
+    dilations: Sequence[int] | None = None,
+) -> Array:
+    """Windows over the last axes: those become the positions, and a new last axis holds each window."""
+    dilations = dilations or [1] * len(kernel)
+    require(min(*kernel, *strides, *dilations) > 0, "a layer has a window or a stride of no size")
+    spans = [(size - 1) * dilation + 1 for size, dilation in zip(kernel, dilations, strict=True)]
+    view = np.lib.stride_tricks.sliding_window_view(padded(array, padding, fill), spans, tuple(range(-len(kernel), 0)))
+    steps = [1] * (array.ndim - len(kernel)) + [*strides, *dilations]
+    view = view[tuple(slice(None, None, step) for step in steps)]
+    require_at_most(view.size, MAX_CONNECTIONS, "connections")
+    return view.reshape(*view.shape[: array.ndim], math.prod(kernel))

@@ -1,0 +1,46 @@
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from logic2hw.cli import main
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, max_examples=60, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def corpus():
+    if not os.environ.get("LOGIC2HW_CORPUS"):
+        pytest.skip("LOGIC2HW_CORPUS does not name the folder of real models")
+    return Path(os.environ["LOGIC2HW_CORPUS"]).resolve()
+
+
+@dataclass
+class Result:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+@pytest.fixture
+def cli(capsys):
+    """Runs the command line, and asserts its exit status."""
+
+    def run(*arguments, status=0):
+        with pytest.raises(SystemExit) as stop:
+            main([str(argument) for argument in arguments])
+        result = Result(stop.value.code, *capsys.readouterr())
+        assert result.status == status, result.err
+        return result
+
+    return run

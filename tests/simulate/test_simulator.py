@@ -1,0 +1,81 @@
+import os
+import subprocess
+import sys
+import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from hypothesis import given
+
+from logic2hw import Circuit, InputError
+from logic2hw.simulate import Simulator
+from tests import nets
+
+
+@given(nets.netlists)
+def test_both_kernels_compute_the_netlist(netlist):
+    x, simulator = nets.all_rows(netlist.inputs), Simulator(netlist)
+    expected = nets.evaluate(netlist, x)
+    assert (simulator.scores(np.tile(x, (5, 1))) == np.tile(expected, (5, 1))).all()
+    assert (simulator.scores(x[-3:]) == expected[-3:]).all()
+
+
+@given(nets.networks)
+def test_circuits_agree_with_their_reference(network):
+    circuit, x = Circuit(network), nets.bits(600, network.inputs)
+    expected = circuit.reference(x, encoded=True)
+    assert (circuit.scores(x, encoded=True) == expected).all()
+    assert (circuit.scores(np.packbits(x, axis=1, bitorder="little"), packed=True) == expected).all()
+    assert (circuit.predict(x, encoded=True) == network.readout.labels(expected)).all()
+
+
+@pytest.mark.parametrize("rows", [0, 1, 8, 9, 31, 63, 65, 511, 513, 70_001])
+@pytest.mark.parametrize("dtype", [bool, np.uint8, np.int64, np.float32])
+def test_any_number_of_rows(rows, dtype):
+    circuit, x = Circuit(nets.gate_net(131, [200, 90], 10)), nets.bits(rows, 131).astype(dtype)
+    np.testing.assert_array_equal(circuit.scores(np.asfortranarray(x)), circuit.reference(x))
+    assert circuit.predict(x).shape == (rows,)
+
+
+def test_a_tie_goes_to_the_lowest_class():
+    circuit, x = Circuit(nets.gate_net(6, [8], 4)), nets.all_rows(6)
+    assert circuit.predict(x).tolist() == [row.index(max(row)) for row in circuit.reference(x).tolist()]
+
+
+@pytest.mark.parametrize("rows", [3, 600, 70_000])
+@pytest.mark.parametrize("value", [2, 128, 255])
+def test_a_byte_that_is_no_bit_is_named(rows, value):
+    x = np.zeros((rows, 131), np.uint8)
+    x[-1, 130] = value
+    with pytest.raises(InputError, match=f"row {rows - 1}, input 130 holds {value}"):
+        Circuit(nets.gate_net(131, [20], 2)).scores(x)
+
+
+def test_memory_does_not_grow_with_the_rows():
+    circuit = Circuit(nets.gate_net(400, [100], 10))
+    x = np.broadcast_to(np.ones(400, np.float32), (400_000, 400))
+    circuit.predict(x[:1000])
+    tracemalloc.start()
+    labels = circuit.predict(x, threads=1)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < labels.nbytes + x.size / 2
+
+
+def test_one_circuit_serves_several_threads():
+    circuit, batches = Circuit(nets.gate_net(64, [500, 500], 10)), [nets.bits(3000, 64, seed) for seed in range(16)]
+    with ThreadPoolExecutor(4) as pool:
+        for x, scores in zip(batches, pool.map(circuit.scores, batches), strict=True):
+            assert (scores == circuit.reference(x)).all()
+
+
+@pytest.mark.parametrize("processor", [{}, {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""}])
+def test_the_first_call_may_come_from_several_threads_on_any_processor(processor):
+    script = """if True:
+        from logic2hw import Circuit
+        from tests import nets
+        circuit, x = Circuit(nets.gate_net(400, [900, 900], 10)), nets.bits(60_000, 400)
+        print((circuit.scores(x, threads=4) == circuit.reference(x)).all())"""
+    done = subprocess.run([sys.executable, "-c", script], env=os.environ | processor, capture_output=True, text=True)
+    assert done.stdout == "True\n", done.stderr

@@ -7,11 +7,11 @@ from logic2hw.errors import InputError, Logic2hwError, ToolError
 
 if TYPE_CHECKING:
     from logic2hw.circuit import Circuit, load
-    from logic2hw.deploy import build, verify_build
+    from logic2hw.deploy import build, equivalent, verify_build
 
-__all__ = ["Circuit", "InputError", "Logic2hwError", "ToolError", "build", "load", "verify_build"]
+__all__ = ["Circuit", "InputError", "Logic2hwError", "ToolError", "build", "equivalent", "load", "verify_build"]
 
-_HOMES = {"Circuit": "circuit", "load": "circuit", "build": "deploy", "verify_build": "deploy"}
+_HOMES = {"Circuit": "circuit", "load": "circuit", **dict.fromkeys(["build", "equivalent", "verify_build"], "deploy")}
 
 
 def __getattr__(name: str) -> Any:

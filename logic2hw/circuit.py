@@ -20,9 +20,13 @@ from logic2hw.networks.samples import Samples
 from logic2hw.networks.validation import require
 from logic2hw.passes import simplify
 from logic2hw.simulate import NotBitsError, Simulator
+from logic2hw.simulate.signals import node_values, unpack_rows
+from logic2hw.synth import FAMILIES, synthesize
 
 if TYPE_CHECKING:
     from amaranth.lib.wiring import Component
+
+_MOST_TRACED = 2**30
 
 
 def load(
@@ -137,14 +141,31 @@ class Circuit:
             Path(path), (to_safetensors if Path(path).suffix.lower() == ".safetensors" else to_l2hw)(self.network)
         )
 
-    def to_verilog(self, name: str | None = None, outputs: str = "both") -> str:
+    def to_verilog(self, name: str | None = None, outputs: str = "both", pipeline: int = 0) -> str:
         """Verilog-2005 source. `logic2hw.build` also checks it."""
-        return emit.to_verilog(emit.describe(self.netlist, outputs), name or self.name)
+        return emit.to_verilog(synthesize(self.netlist, FAMILIES["generic"], outputs, pipeline), name or self.name)
 
-    def to_amaranth(self, outputs: str = "both") -> "Component":
-        """A combinational component with the ports `x`, and `scores`, `label` or both."""
-        source = emit.to_amaranth_source(emit.describe(self.netlist, outputs), self.name)
-        return emit.load_component(source, self.name)()
+    def to_amaranth(self, outputs: str = "both", pipeline: int = 0, word_width: int | None = None) -> "Component":
+        """A component with the ports `x`, and `scores`, `label` or both.
+
+        With `word_width`, its ports are instead the streams `rows`, of words of that width, and `results`.
+        """
+        from logic2hw.emit.stream import Stream
+
+        source = emit.to_amaranth_source(synthesize(self.netlist, FAMILIES["generic"], outputs, pipeline), self.name)
+        core = emit.load_component(source, self.name)()
+        return Stream(core, pipeline, word_width) if word_width else core
+
+    def trace(self, x: ArrayLike, path: str | os.PathLike[str], encoded: bool = False) -> None:
+        """Write the value of every gate or neuron of the model as a VCD file, a row to each nanosecond."""
+        from logic2hw.emit.vcd import write_vcd
+
+        netlist, bits = self.network.lower(), Samples(self.network, x, encoded).bits()
+        cause = f"{len(bits):,} rows of {netlist.nodes:,} signals are more than the {_MOST_TRACED:,} values of a trace"
+        require(len(bits) * netlist.nodes <= _MOST_TRACED, cause, "Trace fewer rows.")
+        with files.replacing(Path(path)) as stream, progress.task("Writing the trace"):
+            values = unpack_rows(node_values(netlist, bits), len(bits))
+            write_vcd(stream, self.name, netlist, values, self.simulator.scores(bits))
 
     def simulate(
         self, samples: Samples, finish: Callable[[Array], Array] | None = None, threads: int | None = None

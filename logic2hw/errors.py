@@ -22,6 +22,10 @@ class InputError(Logic2hwError, ValueError):
 class ToolError(Logic2hwError):
     """An outside program is missing or did not finish."""
 
+    def __init__(self, cause: str, remedy: str, log: str | None = None) -> None:
+        super().__init__(cause, remedy)
+        self.log = log  # in the folder that it ran in
+
 
 class InvariantError(AssertionError):
     """A netlist breaks the rules of the IR: a fault of the code that made it."""

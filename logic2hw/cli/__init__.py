@@ -5,7 +5,7 @@ import sys
 import typer
 
 from logic2hw import progress
-from logic2hw.cli import build, convert, info, run, targets, verify
+from logic2hw.cli import build, convert, equiv, info, run, targets, verify
 from logic2hw.cli.options import with_groups
 from logic2hw.errors import Logic2hwError
 
@@ -17,7 +17,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (info.info, run.run, convert.convert, build.build, verify.verify, targets.targets):
+for command in (info.info, run.run, convert.convert, build.build, verify.verify, equiv.equiv, targets.targets):
     app.command()(with_groups(command))
 
 

@@ -1,25 +1,39 @@
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
 import logic2hw
-from logic2hw.cli.options import CheckData, Json, Model, Reading
+from logic2hw.cli.options import Baud, CheckData, Json, Model, RawFormat, RawInputs, Reading
 from logic2hw.cli.printing import finish
+
+
+@dataclass(frozen=True)
+class Design:
+    target: Annotated[str, Option(help="What to build; `logic2hw targets` lists them.")] = "verilog"
+    name: Annotated[str | None, Option(help="The design's name. By default, the model file's.")] = None
+    outputs: Annotated[str, Option(metavar="scores|label|both", help="The output ports.")] = "both"
+    pipeline: Annotated[int, Option(metavar="STAGES", help="Register stages, balanced by delay.")] = 0
+    clock: Annotated[float | None, Option(metavar="MHZ", help="Add stages until nextpnr confirms this rate.")] = None
+    interface: Annotated[str, Option(metavar="parallel|stream", help="A stream is ready/valid.")] = "parallel"
+    word_width: Annotated[int | None, Option(metavar="BITS", help="Of a stream's input; 8 by default.")] = None
+    raw_inputs: RawInputs = False
+    raw_format: RawFormat = None
+    device: Annotated[str | None, Option(help="The FPGA, such as up5k or 25k.")] = None
+    baud: Baud = None
 
 
 def build(
     model: Model,
     folder: Annotated[Path, Option("-o", "--output", metavar="DIR", help="The folder to write into.")],
+    design: Design,
     reading: Reading,
-    target: Annotated[str, Option(help="What to build; `logic2hw targets` lists them.")] = "verilog",
-    name: Annotated[str | None, Option(help="The design's name. By default, the model file's.")] = None,
-    outputs: Annotated[str, Option(metavar="scores|label|both", help="The output ports.")] = "both",
     data: CheckData = None,
     no_synth: Annotated[bool, Option("--no-synth", help="Stop once the sources are written and checked.")] = False,
     as_json: Json = False,
 ) -> None:
-    """Write a design, and check the written file against the model."""
+    """Write a design, and check the written files against the model."""
     circuit = model.load()
-    report = logic2hw.build(circuit, folder, target=target, name=name, outputs=outputs, data=data, **vars(reading))
-    finish(report, folder, as_json)
+    rows = reading.rows(circuit, data) if data else None
+    finish(logic2hw.build(circuit, folder, data=rows, synth=not no_synth, **vars(design)), folder, as_json)

@@ -1,8 +1,9 @@
 """Printing results: to stdout, as aligned text or as JSON. Messages go to stderr."""
 
 import json
+import shlex
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -25,25 +26,24 @@ def counted(count: int, noun: str) -> str:
 
 
 def finish(report: "Report", folder: Path, as_json: bool) -> None:
-    """Print a build's report, and exit with 1 unless every check passed."""
-    kind = "signed" if report.score_signed else "unsigned"
-    lines = {
-        "design": f"{report.top}, for target {report.target}, in {folder}",
-        "files": ", ".join(report.files),
-        "scores": f"{counted(report.score_width, 'bit')} each, {kind}",
-        "resources": ", ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in report.resources.items()),
-    }
-    lines |= {f"check {number}": _verdict(check) for number, check in enumerate(report.checks, 1)}
+    """Print a build's report, and exit with 1 unless it passed."""
+    lines, facts = report.summary(), report.facts
+    lines["design"] += f", in {folder}"
+    if "flash_command" in facts and report.passed:
+        command, _, file = facts["flash_command"].rpartition(" ")
+        lines["flash with"] = f"{command} {shlex.quote(str(folder / file))}"
     show(report.as_json(), lines, as_json)
-    for check in report.checks:
+    if "shortfall" in facts:
+        print(f"not met: {facts['shortfall']}", file=sys.stderr)
+    conclude(report.checks, report.passed)
+
+
+def conclude(checks: Sequence["Check"], passed: bool) -> None:
+    for check in checks:
         if not check.passed:
             print(f"check failed: {check.what}\n{_evidence(check)}", file=sys.stderr)
-    if not report.passed:
+    if not passed:
         raise typer.Exit(1)
-
-
-def _verdict(check: "Check") -> str:
-    return f"{'passed' if check.passed else 'FAILED'} ({check.method}, {check.vectors:,} rows): {check.what}"
 
 
 def _evidence(check: "Check") -> str:

@@ -2,25 +2,37 @@
 
 import io
 import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from logic2hw import emit
 from logic2hw.circuit import Circuit, load
 from logic2hw.deploy.folder import Folder
+from logic2hw.deploy.job import Claim, Job
+from logic2hw.deploy.options import Options
+from logic2hw.deploy.raw import as_built
 from logic2hw.deploy.report import Report
 from logic2hw.deploy.targets import find_target
-from logic2hw.errors import InputError, about
+from logic2hw.errors import ToolError, about
 from logic2hw.formats import to_l2hw
-from logic2hw.rows import Data, read_rows
-from logic2hw.verify.crosscheck import Check, cross_check, graph_subject, simulator_subject
-from logic2hw.verify.readback import DesignError
+from logic2hw.networks.raw import RawNet
+from logic2hw.networks.validation import require
+from logic2hw.rows import Data, Rows, read_rows
+from logic2hw.synth import OUTPUT_CHOICES
+from logic2hw.verify.ports import Ports
 from logic2hw.verify.vectors import Vectors
 
 MODEL = "model.l2hw"
 COUNTEREXAMPLE = "counterexample.npy"
+TIMEOUT = 600.0
+_BUILD_PROOF_SECONDS = 30
+_PRODUCTS = (".bin", ".bit", ".fs", ".a", ".wasm", ".log")  # which a new build of the same name outdates
 
 
 def build(
@@ -29,79 +41,84 @@ def build(
     *,
     target: str = "verilog",
     name: str | None = None,
-    outputs: str = "both",
     data: Data = None,
     encoded: bool = False,
-    target_columns: int | None = None,
+    **options: Any,
 ) -> Report:
-    """Write a design and the model into `folder`, and cross-check the files. See the result's `passed`.
+    """Write a design and the model into `folder`, and check the files. See the result's `passed`.
 
-    `data`, a file or an array, is checked on beside random and corner rows.
+    `data`, a file or an array, is checked on beside random and corner rows. `options` are those of the command line.
     """
-    chosen, top = find_target(target), emit.check_name(circuit.name if name is None else name)
-    place, vectors = (
-        Folder(Path(folder), [circuit.path, _path_of(data)]),
-        _vectors(circuit, data, encoded, target_columns),
-    )
-    netlist = circuit.netlist
-    source = chosen.write(emit.describe(netlist, outputs), top)
-    report = Report(
-        top=top,
-        target=target,
-        outputs=outputs,
-        score_width=netlist.score_width,
-        score_signed=netlist.score_signed,
-        latency_cycles=0,
-        scale=list(netlist.readout.scale),
-        offset=list(netlist.readout.offset),
-        resources={"gates": netlist.gates, "sums": netlist.sums},
-        files=[],
-    )
-    report = place.write(report, {MODEL: to_l2hw(circuit.network), top + chosen.suffix: source.encode()})
-    return _check(circuit, place, report, vectors)
+    chosen, wanted = find_target(target), Options(**options)
+    wanted.require_only(chosen.takes, target)
+    top = emit.check_name(circuit.name if name is None else name)
+    rows = None if data is None else read_rows(circuit.network, data, encoded)
+    place = Folder(Path(folder), [circuit.path, rows.path if rows else None])
+    with _job(circuit, top, wanted, rows) as job:
+        netlist, made = job.circuit.netlist, chosen.write(job)
+        facts = {"score_width": netlist.score_width, "score_signed": netlist.score_signed, "latency_cycles": 0}
+        common = facts | {"scale": list(netlist.readout.scale), "offset": list(netlist.readout.offset)}
+        report = place.write(
+            Report(top, target, wanted, common | made.facts), {MODEL: to_l2hw(circuit.network)} | made.sources
+        )
+        for old in report.files:
+            if old.removeprefix("lib").startswith(f"{top}.") and old.endswith(_PRODUCTS):
+                place.remove(old)
+        with _logs_kept(job, place, report):
+            made = chosen.implement(job, made) if wanted.synth else made
+            report = place.write(replace(report, facts=common | made.facts), made.sources | made.products)
+            return _check(job, place, report, _BUILD_PROOF_SECONDS, must_prove=False)
 
 
 def verify_build(
-    folder: str | os.PathLike[str], *, data: Data = None, encoded: bool = False, target_columns: int | None = None
+    folder: str | os.PathLike[str],
+    *,
+    data: Data = None,
+    encoded: bool = False,
+    timeout: float = TIMEOUT,
+    simulator: str | None = None,
 ) -> Report:
     """Check the design in `folder`, as it is now, against the model beside it, and update the report."""
     path = Path(folder)
     report, circuit = Report.read(path), load(path / MODEL)
-    return _check(circuit, Folder(path, [_path_of(data)]), report, _vectors(circuit, data, encoded, target_columns))
+    require(timeout >= 0, f"the timeout cannot be {timeout}", "Give seconds.")
+    rows = None if data is None else read_rows(circuit.network, data, encoded)
+    place = Folder(path, [rows.path if rows else None])
+    with _job(circuit, report.top, report.options, rows) as job, _logs_kept(job, place, report):
+        return _check(job, place, report, timeout, True, simulator)
 
 
-def _path_of(data: Data) -> Path | None:
-    return Path(data) if isinstance(data, str | os.PathLike) else None
+@contextmanager
+def _job(circuit: Circuit, top: str, options: Options, rows: Rows | None) -> Iterator[Job]:
+    with about(rows.path if rows and rows.path else "the data"):
+        if rows:
+            rows.samples.check()
+    subject, samples = as_built(circuit, options.raw_inputs, options.raw_format, rows.samples if rows else None)
+    with tempfile.TemporaryDirectory(prefix="logic2hw-") as bench:
+        yield Job(subject, top, options, Vectors(subject.network.inputs, samples), Path(bench))
 
 
-def _vectors(circuit: Circuit, data: Data, encoded: bool, target_columns: int | None) -> Vectors:
-    if data is None:
-        return Vectors(circuit.network.inputs)
-    rows = read_rows(circuit.network, data, encoded, target_columns)
-    with about(rows.path or "the data"):
-        rows.samples.check()
-    return Vectors(circuit.network.inputs, rows.samples)
-
-
-def _check(circuit: Circuit, folder: Folder, report: Report, vectors: Vectors) -> Report:
-    target = find_target(report.target)
-    file = folder.path / (report.top + target.suffix)
+@contextmanager
+def _logs_kept(job: Job, folder: Folder, report: Report) -> Iterator[None]:
     try:
-        source = file.read_bytes()
-    except OSError as error:
-        raise InputError(f"cannot be read ({error.strerror})", "Build it again.", str(file)) from error
+        yield
+    except ToolError as error:
+        if error.log and (job.bench / error.log).exists():
+            folder.write(replace(report, checks=[]), {f"{job.top}.{error.log}": (job.bench / error.log).read_bytes()})
+            error.remedy = f"Its log is {folder.path / job.top}.{error.log}"
+        raise
 
-    what = f"{file.name}, read back by Yosys, against the reference model"
-    subjects, unreadable = {"the simulator against the reference model": simulator_subject(circuit)}, []
-    try:
-        subjects[what] = graph_subject(target.read(source, report.top), circuit, report.ports)
-    except DesignError as error:
-        unreadable.append(Check(what, vectors.method, 0, False, problem=error.cause))
-    report = replace(report, checks=cross_check(circuit, subjects, vectors) + unreadable)
 
+def _check(
+    job: Job, folder: Folder, report: Report, seconds: float, must_prove: bool, simulator: str | None = None
+) -> Report:
+    network = job.circuit.network
+    ports = Ports(OUTPUT_CHOICES[job.options.outputs], network.outputs, report.score_width, report.score_signed)
+    claim = Claim(folder.read, ports, report.latency_cycles, seconds, must_prove, simulator)
+    report = replace(report, checks=find_target(report.target).check(job, claim))
+    rows = [check.mismatch.row[None] for check in report.checks if check.mismatch]
     folder.remove(COUNTEREXAMPLE)
-    mismatches = [check.mismatch for check in report.checks if check.mismatch]
-    if not mismatches or not folder.is_free(COUNTEREXAMPLE):
+    if not rows or not folder.is_free(COUNTEREXAMPLE):
         return folder.write(report, {})
-    np.save(row := io.BytesIO(), mismatches[0].row[None])
-    return folder.write(report, {COUNTEREXAMPLE: row.getvalue()})
+    np.save(content := io.BytesIO(), network.encode(rows[0]) if isinstance(network, RawNet) else rows[0])
+    return folder.write(report, {COUNTEREXAMPLE: content.getvalue()})

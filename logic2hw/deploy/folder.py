@@ -40,6 +40,12 @@ class Folder:
             files.write(self.path / name, content)
         return report
 
+    def read(self, name: str) -> bytes:
+        try:
+            return (self.path / name).read_bytes()
+        except OSError as error:
+            raise InputError(f"cannot be read ({error.strerror})", "Build it again.", str(self.path / name)) from error
+
     def remove(self, name: str) -> None:
         if self.is_free(name):
             (self.path / name).unlink(missing_ok=True)

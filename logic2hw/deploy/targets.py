@@ -1,38 +1,37 @@
 """The table of targets."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-
-from logic2hw import emit
+from logic2hw.deploy import devices
+from logic2hw.deploy.boards import Board, Kit
+from logic2hw.deploy.fpga import Fpga
+from logic2hw.deploy.job import Target
+from logic2hw.deploy.rtl import Amaranth, Verilog
 from logic2hw.errors import InputError
-from logic2hw.verify.readback import DesignError, Graph, read_back
 
+_PCF = "set_io {0} {1}\n"
+_LPF = 'LOCATE COMP "{0}" SITE "{1}";\nIOBUF PORT "{0}" IO_TYPE=LVCMOS33;\n'
+_CST = 'IO_LOC "{0}" {1};\nIO_PORT "{0}" IO_TYPE=LVCMOS33;\n'
 
-@dataclass(frozen=True)
-class Target:
-    summary: str
-    suffix: str  # of the design's file
-    write: Callable[[emit.Datapath, str], str]
-    read: Callable[[bytes, str], Graph]
-
-
-def _read_verilog(source: bytes, top: str) -> Graph:
-    return read_back(source, "verilog", top)
-
-
-def _read_amaranth(source: bytes, top: str) -> Graph:
-    from amaranth.back import rtlil
-
-    try:
-        text = rtlil.convert(emit.load_component(source.decode(), top)(), top, emit_src=False)
-    except Exception as error:  # an edited file can fail in any way that Python or Amaranth can
-        raise DesignError(f"it does not elaborate: {getattr(error, 'cause', error)}") from error
-    return read_back(text.encode(), "rtlil", top)
-
-
-TARGETS = {
-    "verilog": Target("Vendor-neutral Verilog-2005", ".v", emit.to_verilog, _read_verilog),
-    "amaranth": Target("An Amaranth wiring.Component", ".py", emit.to_amaranth_source, _read_amaranth),
+TARGETS: dict[str, Target] = {
+    "verilog": Verilog(),
+    "amaranth": Amaranth(),
+    "ice40": Fpga("Lattice iCE40 primitives, placed and timed", devices.ICE40),
+    "ecp5": Fpga("Lattice ECP5 primitives, placed and timed", devices.ECP5),
+    "xc7": Fpga("AMD 7-series primitives, synthesized", devices.XC7),
+    "icebreaker": Board(
+        "A bitstream for the iCEBreaker, with a UART link",
+        {"up5k": devices.ICE40["up5k"]},
+        Kit("icebreaker.ICEBreakerPlatform", 12, ".pcf", _PCF, ".bin", "iceprog"),
+    ),
+    "ulx3s": Board(
+        "A bitstream for the ULX3S, with a UART link",
+        devices.ECP5,
+        Kit("ulx3s.ULX3S_85F_Platform", 25, ".lpf", _LPF, ".bit", "openFPGALoader -b ulx3s"),
+    ),
+    "tangnano9k": Board(
+        "A bitstream for the Tang Nano 9K, with a UART link",
+        devices.GOWIN,
+        Kit("tang_nano_9k.TangNano9kPlatform", 27, ".cst", _CST, ".fs", "openFPGALoader -b tangnano9k"),
+    ),
 }
 
 

@@ -1,10 +1,15 @@
-"""Laying out generated source."""
+"""What the languages have in common: the names of signals in each stage, the order of statements, and line breaks."""
 
 import textwrap
-from collections.abc import Callable, Iterable, Iterator
-from itertools import groupby
+from collections import defaultdict
+from collections.abc import Iterator
 
-from logic2hw.emit.words import Wire
+from logic2hw.emit.expressions import Language, template
+from logic2hw.netlist import TRUE
+from logic2hw.synth import Datapath
+from logic2hw.synth.cells import Adder, Lut
+from logic2hw.synth.packing import Chain
+from logic2hw.synth.tables import Function
 
 _COLUMNS = 116
 
@@ -18,8 +23,60 @@ def wrapped(statement: str, indent: int) -> str:
                          break_long_words=False, break_on_hyphens=False)  # fmt: skip
 
 
-def sections(wires: Iterable[Wire], spell: Callable[[Wire], str], comment: str, indent: int) -> Iterator[str]:
-    """A statement a wire, under a comment for each section."""
-    for title, members in groupby(wires, lambda wire: wire.section):
-        yield f"\n{' ' * indent}{comment} {title}"
-        yield from (wrapped(spell(wire), indent) for wire in members)
+class Printer:
+    def __init__(self, datapath: Datapath, language: Language) -> None:
+        self.datapath, self._language = datapath, language
+        self.carry_pairs: set[tuple[str, str]] = {("1'b0", "1'b1")}  # the operands of the iCE40 carries so far
+
+    def read(self, signal: int, stage: int) -> str:
+        """How a cell of `stage` refers to a signal."""
+        if signal <= TRUE:
+            return self._language.constants[signal]
+        lifetime = self.datapath.lifetimes.get(signal)
+        if lifetime is None and signal & 1:
+            return "~" + self.read(signal ^ 1, stage)
+        if lifetime and stage in lifetime:
+            return f"{self.datapath.name(signal)}_q{stage}"
+        is_input = signal <= 2 * self.datapath.netlist.inputs and not signal & 1
+        return f"x[{signal // 2 - 1}]" if is_input else self.datapath.name(signal)
+
+    def expression(self, function: Function, stage: int) -> str:
+        pins = [self.read(pin, stage) for pin in function.pins]
+        return template(function.table, len(pins), self._language).format(*pins)
+
+    def addition(self, adder: Adder) -> tuple[str, list[list[str]], list[str | None]]:
+        """A ripple as a `+`, which synthesis puts on the carry chain: its name, its operands and each bit of its sum.
+
+        A carry in is added to itself, in a place below the lowest.
+        """
+        below = [adder.start.pins * 2] if adder.start.pins[0] else []
+        pairs, name = [*below, *(link.pins for link in adder.links)], self.datapath.name
+        operands = [[self.read(pair[side], adder.stage) for pair in pairs] for side in (0, 1)]
+        results = [
+            None if made is None else name(made) for made in (*[None] * len(below), *adder.totals, adder.carry_out)
+        ]
+        return f"{name(adder.carries[0])}_sum", operands, results
+
+    def stages(self) -> Iterator[tuple[list[tuple[str, Lut | Chain]], dict[str, str]]]:
+        """Each stage's cells, after any comment that they start, and then the value of each register."""
+        datapath, cells, section = self.datapath, defaultdict(list), ""
+        for cell in datapath.cells:
+            first = cell if isinstance(cell, Lut) else cell[0]
+            title = (
+                "Level {}.{}".format(*first.level)
+                if datapath.family.lut_pins
+                else datapath.logic.sections[first.makes[0] >> 1]
+            )
+            cells[first.stage].append((title if title != section else "", cell))
+            section = title
+        registers: defaultdict[int, dict[str, str]] = defaultdict(dict)
+        for signal, lifetime in datapath.lifetimes.items():
+            for stage in lifetime:
+                registers[stage - 1][self.read(signal, stage)] = self.read(signal, stage - 1)
+        return ((cells[stage], registers[stage]) for stage in range(max(1, datapath.latency)))
+
+    def ports(self) -> dict[str, list[str]]:
+        return {
+            port: [self.read(bit, self.datapath.latency) for bit in bits]
+            for port, bits in self.datapath.outputs.items()
+        }

@@ -28,13 +28,16 @@ tagged task this throughout time timeprecision timeunit tran tranif0 tranif1 tri
 typedef union unique unique0 unsigned until until_with untyped use uwire var vectored virtual void wait wait_order wand
 weak weak0 weak1 while wildcard wire with within wone wor wreal xnor xor
 """
-_OURS = "x scores label clk unused amaranth wiring In Out Cat Const Module Mux Signal"
+_OURS = (
+    "x scores label clk unused amaranth wiring In Out Cat Const Module Mux Signal LUT1 LUT2 LUT3 LUT4 LUT5 LUT6 LUT6_2"
+)
+_OURS += " CARRY4 CCU2C SB_LUT4 SB_CARRY"
 _RESERVED = frozenset([*_VERILOG.split(), *_OURS.split(), *keyword.kwlist])
-_WIRE = re.compile(r"([gn]|max)\d+_\d+(_.*)?|score\d+(_.*)?")
+_WIRE = re.compile(r"([egn]\d+_\d+|(score\d+|shared|max)_t\d+|x\d+)(_.*)?")
 
 
 def check_name(name: str) -> str:
-    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", name) or len(name) > _MAX_LENGTH:
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", name) or len(name.removesuffix("_core")) > _MAX_LENGTH:
         remedy = f"Give --name a letter followed by up to {_MAX_LENGTH - 1} letters, digits and underscores."
         raise InputError(f"the name {name!r} is not a valid identifier", remedy)
     if _taken(name):

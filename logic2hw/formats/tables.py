@@ -75,10 +75,10 @@ def _start(lines: list[str], separator: str) -> tuple[int, list[str]]:
         numeric = [cell for cell in filled if is_number(cell)]
         if not header and _numbers_columns(row, numeric):
             header = row
-        elif numeric and (is_number(filled[0]) or len(filled) >= width) and not lines[index].startswith("#"):
+        elif numeric and (is_number(filled[0]) or len(filled) >= width) and not lines[index].startswith("# "):
             return index, header
         elif len(filled) >= width - 1 and len(row) >= width and not lines[index].startswith("sep="):
-            header = row
+            header = header if any(map(_LABEL.fullmatch, header)) else row  # a row of units may follow it
         elif header and index > 0 and len(row) >= len(header):
             return index, header
     raise InputError("has no row of numbers near its top", "Give a row a sample, under at most one header.")

@@ -29,9 +29,13 @@ class Builder:
 
     def luts(self, pins: ArrayLike, tables: ArrayLike, layer: int = 0, index: int = 0) -> Array:
         """A LUT for each row of `pins`."""
-        pins, tables = np.asarray(pins), np.asarray(tables, np.uint64).view(np.int64)
-        lengths = np.full(len(pins), pins.shape[1])
-        return self._add(LUT, lengths, pins.ravel(), np.broadcast_to(0, pins.size), tables, layer, index)
+        pins = np.asarray(pins)
+        return self.ragged_luts(np.full(len(pins), pins.shape[1]), pins.ravel(), tables, layer, index)
+
+    def ragged_luts(self, lengths: Array, pins: Array, tables: ArrayLike, layer: int = 0, index: int = 0) -> Array:
+        """LUTs that take `lengths` pins in turn from `pins`."""
+        values = np.asarray(tables, np.uint64).view(np.int64)
+        return self._add(LUT, lengths, pins, np.broadcast_to(0, pins.size), values, layer, index)
 
     def sums(self, pins: ArrayLike, weights: ArrayLike, constants: ArrayLike, layer: int = 0, index: int = 0) -> Array:
         """A sum for each row of `weights`, with `pins` broadcast against them. Zero weights are left out."""
@@ -48,6 +52,15 @@ class Builder:
     def bits(self, signals: Array, layer: int = 0) -> Array:
         """Sums worth one signal each: how a bit becomes a score."""
         return self.sums(signals[:, None], 1, np.zeros(len(signals), np.int64), layer)
+
+    def append(self, netlist: Netlist, inputs: Array) -> None:
+        """All of another netlist's cells, reading these signals as its inputs."""
+        signals = np.concatenate([[0], inputs, 2 * (self._nodes + np.arange(len(netlist)))])
+        pins = signals[netlist.pins >> 1] ^ (netlist.pins & 1)
+        self._batches.append(
+            (netlist.kinds, np.diff(netlist.starts), pins, netlist.weights, netlist.values, netlist.origins)
+        )
+        self._nodes += len(netlist)
 
     def finish(self, outputs: int, readout: Readout | None = None) -> Netlist:
         """The checked netlist whose scores are the last `outputs` sums."""

@@ -29,6 +29,12 @@ class Cell(NamedTuple):
     value: int
     origin: tuple[int, int]
 
+    @property
+    def name(self) -> str:
+        """Gate or neuron I of layer L is gL_I or nL_I. The cells of an encoder have a layer below 0."""
+        layer, index = self.origin
+        return f"{'e' if layer < 0 else 'g' if self.kind == LUT else 'n'}{abs(layer)}_{index}"
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Netlist:

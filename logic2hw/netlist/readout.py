@@ -33,6 +33,11 @@ class Readout:
         ranks = np.unique(values, return_inverse=True)[1].reshape(values.shape).astype(np.int32)
         return cls(scales, offsets, ranks, lowest)
 
+    def rank_table(self, width: int, signed: bool) -> Array | None:
+        """The ranks of every score that `width` bits hold, from the least. One that cannot occur takes the nearest."""
+        scores = np.arange(2**width if self.ranks is not None else 0) - (2 ** (width - 1) if signed else 0)
+        return None if self.ranks is None else self.ranks.take(scores - self.lowest, axis=1, mode="clip")
+
     def labels(self, scores: Array) -> Array:
         """The class of each row, the lowest on a tie. The label of a one-output net is its score."""
         if scores.shape[1] == 1:

@@ -15,7 +15,7 @@ from logic2hw.netlist.builder import Builder
 from logic2hw.netlist.ir import FALSE, LUT, TRUE, Netlist
 from logic2hw.netlist.readout import Readout
 
-_CELL = re.compile(r"(\w+) *= *(lut|sum) +(\S+)([^@]*)(?:@(\d+)\.(\d+))?")
+_CELL = re.compile(r"(\w+) *= *(lut|sum) +(\S+)([^@]*)(?:@(-?\d+)\.(\d+))?")
 _REMEDY = "Write `inputs N`, then a line `NAME = lut TABLE PIN...` or `NAME = sum CONSTANT WEIGHT*PIN...` a cell."
 
 

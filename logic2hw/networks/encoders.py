@@ -33,6 +33,15 @@ class Encoder(ABC):
     def expects(self) -> str:
         """The values that it takes, in words."""
 
+    @property
+    @abstractmethod
+    def span(self) -> tuple[float, float]:
+        """The least and the greatest value at which a bit changes."""
+
+    @property
+    def feature_of_bits(self) -> Array:
+        return np.arange(self.bits) // (self.bits // self.features)
+
     @abstractmethod
     def accepts(self, rows: Array) -> Array:
         """Which entries of `(rows, features)` it can encode."""
@@ -77,10 +86,18 @@ class Thermometer(Encoder):
 
     @property
     def expects(self) -> str:
-        low, high, sign = self.thresholds.min(), self.thresholds.max(), ">" if self.strict else ">="
+        (low, high), sign = self.span, ">" if self.strict else ">="
         if low == high:
             return f"numbers, each taken as 1 if {sign} {low:.9g}"
         return f"numbers, compared ({sign}) with thresholds from {low:.6g} to {high:.6g}"
+
+    @property
+    def span(self) -> tuple[float, float]:
+        return float(self.thresholds.min()), float(self.thresholds.max())
+
+    @property
+    def feature_of_bits(self) -> Array:
+        return self.sources
 
     def accepts(self, rows: Array) -> Array:
         finite: Array = np.isfinite(rows)
@@ -140,6 +157,10 @@ class OneHot(Encoder):
             f"numbers from {self.levels[0]:g} to {self.levels[-1]:g}, taken to the nearest of {len(self.levels)} levels"
         )
 
+    @property
+    def span(self) -> tuple[float, float]:
+        return float(self.levels[0]), float(self.levels[-1])
+
     def accepts(self, rows: Array) -> Array:
         slack = 1e-6 * (float(self.levels[-1]) - float(self.levels[0]))  # 0.1 added ten times is not quite 1
         inside: Array = (rows >= self.levels[0] - slack) & (rows <= self.levels[-1] + slack)
@@ -188,7 +209,11 @@ class Binary(Encoder):
     def expects(self) -> str:
         if self.edges is None:
             return f"whole numbers from 0 to {2**self.width - 1}"
-        return f"numbers, quantized to {self.width} bits between {self.edges.min():.6g} and {self.edges.max():.6g}"
+        return "numbers, quantized to {} bits between {:.6g} and {:.6g}".format(self.width, *self.span)
+
+    @property
+    def span(self) -> tuple[float, float]:
+        return (1, 2**self.width - 1) if self.edges is None else (float(self.edges.min()), float(self.edges.max()))
 
     def accepts(self, rows: Array) -> Array:
         valid: Array = np.isfinite(rows)

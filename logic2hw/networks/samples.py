@@ -30,6 +30,15 @@ class Samples:
             raise InputError(f"the samples are of type {rows.dtype}", f"Give {wanted}.")
         self._rows = rows if rows.shape[1:] == (width,) else self._reshaped(rows, width)
 
+    @property
+    def encoded(self) -> bool:
+        return self._encoder is None
+
+    @property
+    def values(self) -> Array:
+        """As they were given, a row a sample."""
+        return self._rows
+
     def __len__(self) -> int:
         return len(self._rows)
 

@@ -1,15 +1,32 @@
-"""Starting a program and collecting what it prints."""
+"""Finding a program, starting it and collecting what it prints."""
 
+import importlib.util
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 from logic2hw import progress
+from logic2hw.errors import ToolError
 
 
-def yowasp(module: str, function: str) -> list[str]:
+def require_extra(module: str, extra: str) -> None:
+    if not importlib.util.find_spec(module):
+        raise ToolError(
+            f"the package {module} is not installed", f'From the source folder, run: pip install ".[{extra}]"'
+        )
+
+
+def installed(module: str, call: str, extra: str) -> list[str]:
     """The command for a tool that pip installed beside us, whether or not its script is on PATH."""
-    return [sys.executable, "-P", "-c", f"import sys, {module}; sys.exit({module}.{function}(sys.argv[1:]))"]
+    require_extra(module.partition(".")[0], extra)
+    return [sys.executable, "-P", "-c", f"import sys, {module}; sys.exit({module}.{call})"]
+
+
+def on_path(name: str, package: str) -> str:
+    if found := shutil.which(name):
+        return found
+    raise ToolError(f"{name} is not on PATH", f"Install it, as with: apt install {package}")
 
 
 def run(command: list[str], folder: Path, title: str) -> tuple[int, list[str]]:
@@ -34,3 +51,14 @@ def run(command: list[str], folder: Path, title: str) -> tuple[int, list[str]]:
                 return child.wait(), printed
         finally:
             child.kill()
+
+
+def run_logged(command: list[str], folder: Path, title: str, log: str) -> list[str]:
+    """Add what it prints to `log` in the folder, and raise its own error if it fails."""
+    status, printed = run(command, folder, title)
+    with (folder / log).open("a", encoding="utf-8") as stream:
+        stream.writelines(f"{line}\n" for line in printed)
+    if status:
+        errors = [line for line in printed if "error" in line.lower()] or printed[-1:] or [f"status {status}"]
+        raise ToolError(f"{title} failed: {errors[0].strip().rstrip('.')}", "", log=log)
+    return printed

@@ -1,1 +1,1 @@
-"""Checking that what was built computes what the model computes."""
+"""Checking that what was built computes what the model computes. It imports nothing from the optimiser."""

@@ -1,6 +1,6 @@
 """Running the reference model beside other implementations of it, row for row."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,11 +9,13 @@ import numpy as np
 from logic2hw import progress
 from logic2hw.arrays import Array
 from logic2hw.circuit import Circuit
+from logic2hw.networks import Network
 from logic2hw.simulate import Simulator
-from logic2hw.verify.readback import DesignError, Graph
+from logic2hw.verify.design import Design
+from logic2hw.verify.ports import Outputs, Ports
+from logic2hw.verify.readback import DesignError
 from logic2hw.verify.vectors import Vectors
 
-Outputs = dict[str, Array]  # by port: `scores` as (rows, outputs), `label` as (rows,)
 Subject = Callable[[Array], Outputs]
 
 
@@ -33,33 +35,28 @@ class Check:
     mismatch: Mismatch | None = None
     problem: str | None = None  # why it failed, if not for a mismatch
 
-
-@dataclass(frozen=True)
-class Ports:
-    """What a design's outputs are said to be."""
-
-    names: Sequence[str]
-    score_width: int
-    score_signed: bool
+    def __str__(self) -> str:
+        if self.method == "proved":
+            return f"{'proved' if self.passed else 'FAILED' if self.mismatch else 'NOT PROVED'}: {self.what}"
+        return f"{'passed' if self.passed else 'FAILED'} ({self.method}, {self.vectors:,} rows): {self.what}"
 
 
-def cross_check(circuit: Circuit, subjects: dict[str, Subject], vectors: Vectors) -> list[Check]:
+def cross_check(reference: Subject, subjects: dict[str, Subject], vectors: Vectors) -> list[Check]:
     """A check for each subject. One that differs from the reference is not run further."""
     failed: dict[str, Check] = {}
     done = 0
     with progress.task("Cross-checking", len(vectors)) as advance:
         for rows in vectors:
-            scores = circuit.reference(rows, encoded=True)
-            expected = {"scores": scores, "label": circuit.network.readout.labels(scores)}
+            expected = reference(rows)
             for what in subjects.keys() - failed.keys():
-                if difference := _first_difference(rows, expected, subjects[what](rows)):
+                if difference := first_difference(rows, expected, subjects[what](rows)):
                     failed[what] = Check(what, vectors.method, done + difference[0] + 1, False, difference[1])
             done += len(rows)
             advance(len(rows))
     return [failed.get(what) or Check(what, vectors.method, done, True) for what in subjects]
 
 
-def _first_difference(rows: Array, expected: Outputs, found: Outputs) -> tuple[int, Mismatch] | None:
+def first_difference(rows: Array, expected: Outputs, found: Outputs) -> tuple[int, Mismatch] | None:
     differs = np.column_stack([found[port] != expected[port] for port in found]).any(axis=1)
     if not differs.any():
         return None
@@ -68,34 +65,23 @@ def _first_difference(rows: Array, expected: Outputs, found: Outputs) -> tuple[i
     return row, Mismatch(rows[row], *both)
 
 
+def reference_subject(circuit: Circuit) -> Subject:
+    def run(rows: Array) -> Outputs:
+        scores = circuit.reference(rows, encoded=True)
+        return {"scores": scores, "label": circuit.network.readout.labels(scores)}
+
+    return run
+
+
 def simulator_subject(circuit: Circuit) -> Subject:
     return lambda rows: {"scores": circuit.simulator.scores(rows)}
 
 
-def graph_subject(graph: Graph, circuit: Circuit, ports: Ports) -> Subject:
+def design_subject(design: Design, network: Network, ports: Ports) -> Subject:
     """Simulate a design that was read back, and take its ports as `ports` says that they are laid out."""
-    inputs, outputs = circuit.network.inputs, circuit.network.outputs
-    widths = {"scores": outputs * ports.score_width, "label": (outputs - 1).bit_length() or ports.score_width}
-    expected = {"x": inputs} | {name: widths[name] for name in ports.names}
-    found = {"x": graph.inputs} | {name: len(signals) for name, signals in graph.ports.items()}
+    expected = {"x": network.inputs} | ports.widths
+    found = {"x": design.graph.inputs} | {name: len(signals) for name, signals in design.ports.items()}
     if found != expected:
         raise DesignError(f"its ports and their widths are {found}, but should be {expected}")
-    builder = graph.builder()
-    builder.bits(np.concatenate([graph.ports[name] for name in ports.names]))
-    simulator = Simulator(builder.finish(sum(widths[name] for name in ports.names)))
-
-    def numbers(bits: Array, signed: bool) -> Array:
-        worth = 1 << np.arange(bits.shape[-1])
-        worth[-1] *= -1 if signed else 1
-        values: Array = bits @ worth
-        return values
-
-    def run(rows: Array) -> Outputs:
-        bits, result = simulator.scores(rows), {}
-        if "scores" in ports.names:
-            result["scores"] = numbers(bits[:, : widths["scores"]].reshape(len(rows), outputs, -1), ports.score_signed)
-        if "label" in ports.names:
-            result["label"] = numbers(bits[:, -widths["label"] :], ports.score_signed and outputs == 1)
-        return result
-
-    return run
+    simulator = Simulator(design.graph.netlist([signal for name in ports.names for signal in design.ports[name]]))
+    return lambda rows: ports.unpack(simulator.scores(rows))

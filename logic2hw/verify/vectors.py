@@ -43,9 +43,17 @@ class Vectors:
         yield np.array([columns < 0, columns >= 0, columns % 2, 1 - columns % 2], np.uint8)
         for chosen in _batches(random.permutation(self.inputs)[:_MOST_SINGLE_BITS], batch // 2):
             yield np.concatenate([chosen[:, None] == columns, chosen[:, None] != columns]).view(np.uint8)
-        # Fair coins keep every sum near its middle, so each row has a density of its own.
-        for densities in _batches(random.random(RANDOM_ROWS, np.float32), batch):
-            yield (random.random((len(densities), self.inputs), np.float32) < densities[:, None]).view(np.uint8)
+        yield from (random_rows(random, len(part), self.inputs) for part in _batches(np.arange(RANDOM_ROWS), batch))
+
+    def few(self, count: int) -> Array:
+        """For slow checks: up to half from the user's data, and the rest random."""
+        own = self.data.bits(slice(count // 2)) if self.data else np.empty((0, self.inputs), np.uint8)
+        return np.concatenate([own, random_rows(np.random.default_rng(1), count - len(own), self.inputs)])
+
+
+def random_rows(random: np.random.Generator, count: int, inputs: int) -> Array:
+    """Fair coins keep every sum near its middle, so each row has a density of its own."""
+    return (random.random((count, inputs), np.float32) < random.random((count, 1), np.float32)).view(np.uint8)
 
 
 def _batches(values: Array, size: int) -> list[Array]:

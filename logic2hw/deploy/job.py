@@ -1,0 +1,58 @@
+"""What every target is given, and what it must do."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from logic2hw.circuit import Circuit
+from logic2hw.deploy.options import Options
+from logic2hw.verify.crosscheck import Check
+from logic2hw.verify.ports import Ports
+from logic2hw.verify.vectors import Vectors
+
+
+@dataclass(frozen=True)
+class Job:
+    circuit: Circuit  # with the encoder inside, for raw inputs
+    top: str
+    options: Options
+    vectors: Vectors
+    bench: Path  # an empty folder for tools to work in
+
+
+@dataclass(frozen=True)
+class Made:
+    sources: dict[str, bytes]
+    facts: dict[str, Any]  # for the report
+    products: dict[str, bytes] = field(default_factory=dict)  # that tools made of the sources
+
+
+@dataclass(frozen=True)
+class Claim:
+    """What a build folder says of itself, and how hard to check that."""
+
+    read: Callable[[str], bytes]
+    ports: Ports
+    latency: int
+    seconds: float
+    must_prove: bool
+    simulator: str | None = None
+
+
+class Target(ABC):
+    summary: str
+    takes: frozenset[str]  # options
+
+    @abstractmethod
+    def write(self, job: Job) -> Made:
+        """The sources."""
+
+    def implement(self, job: Job, made: Made) -> Made:
+        """Run the target's tools, unless the user said `--no-synth`."""
+        return made
+
+    @abstractmethod
+    def check(self, job: Job, claim: Claim) -> list[Check]:
+        """Compare the files in the folder with the reference model."""

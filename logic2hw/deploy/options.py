@@ -1,0 +1,65 @@
+"""What a user can ask of a build. The report stores it, so that `verify` knows what was meant."""
+
+from dataclasses import dataclass, fields
+
+from logic2hw.errors import InputError
+from logic2hw.networks.validation import require
+
+_CHOICES = {"outputs": ("scores", "label", "both"), "interface": ("parallel", "stream"), "optimize": ("size", "speed")}
+_RANGES = {
+    "pipeline": (0, 1024),
+    "clock": (1, 2000),
+    "word_width": (1, 65_000),
+    "baud": (300, 10**8),
+    "flash": (1, 2**40),
+    "ram": (1, 2**40),
+}
+
+
+@dataclass(frozen=True)
+class Options:
+    """docs/targets.md describes each."""
+
+    outputs: str = "both"
+    pipeline: int = 0
+    clock: float | None = None
+    interface: str = "parallel"
+    word_width: int | None = None
+    raw_inputs: bool = False
+    raw_format: str | None = None
+    device: str | None = None
+    baud: int | None = None
+    optimize: str = "size"
+    flash: int | None = None
+    ram: int | None = None
+    synth: bool = True
+
+    def __post_init__(self) -> None:
+        for name, choices in _CHOICES.items():
+            require(
+                getattr(self, name) in choices,
+                f"{_flag(name)} cannot be {getattr(self, name)!r}",
+                f"Choose from {', '.join(choices)}.",
+            )
+        for name, (low, high) in _RANGES.items():
+            value = getattr(self, name)
+            require(
+                value is None or low <= value <= high, f"{_flag(name)} cannot be {value}", f"Give {low:,} to {high:,}."
+            )
+        require(
+            self.interface == "stream" or not self.word_width, "--word-width is for a stream", "Add --interface stream."
+        )
+        require(self.raw_inputs or not self.raw_format, "--raw-format is for raw inputs", "Add --raw-inputs.")
+
+    def given(self) -> dict[str, object]:
+        return {each.name: value for each in fields(self) if (value := getattr(self, each.name)) != each.default}
+
+    def require_only(self, taken: frozenset[str], target: str) -> None:
+        for name in self.given().keys() - taken - {"synth"}:
+            raise InputError(
+                f"the target {target} does not take {_flag(name)}", "Leave it out; docs/targets.md says which do."
+            )
+
+
+def _flag(name: str) -> str:
+    return "--" + name.replace("_", "-")

@@ -1,0 +1,213 @@
+"""The targets that are Verilog or Amaranth, and their checks."""
+
+import inspect
+import json
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from logic2hw import emit, progress
+from logic2hw.arrays import Array
+from logic2hw.circuit import Circuit
+from logic2hw.deploy import raw
+from logic2hw.deploy.job import Claim, Job, Made, Target
+from logic2hw.emit.bench import PASSED, to_bench
+from logic2hw.emit.verilog import ENCODED
+from logic2hw.errors import InputError
+from logic2hw.networks.raw import RawNet
+from logic2hw.synth import FAMILIES, OUTPUT_CHOICES, Datapath, Family, synthesize
+from logic2hw.tools import simulators, yosys
+from logic2hw.verify.crosscheck import Check, cross_check, design_subject, reference_subject, simulator_subject
+from logic2hw.verify.design import unpipelined
+from logic2hw.verify.equivalence import proof
+from logic2hw.verify.hints import parse_hints
+from logic2hw.verify.ports import Ports
+from logic2hw.verify.readback import DesignError, Nets, read_back
+from logic2hw.verify.wrappers import check_stream
+
+DEFAULT_WORD = 8
+_BENCH_ROWS = 128
+_LINT_OFF = "".join(f"/* verilator lint_off {rule} */\n" for rule in ("WIDTH", "UNUSEDSIGNAL", "DECLFILENAME"))
+
+
+class Verilog(Target):
+    summary = "Vendor-neutral Verilog-2005"
+    takes = frozenset({"outputs", "pipeline", "interface", "word_width", "raw_inputs", "raw_format"})
+    suffix = ".v"
+
+    def family(self, job: Job) -> Family:
+        return FAMILIES["generic"]
+
+    def write(self, job: Job) -> Made:
+        return self.written(job, job.options.pipeline, job.options.clock)
+
+    def written(self, job: Job, stages: int, clock_mhz: float | None) -> Made:
+        netlist, network = job.circuit.netlist, job.circuit.network
+        datapath = synthesize(netlist, self.family(job), job.options.outputs, stages, clock_mhz)
+        texts = self.sources(job, datapath) | {f"{job.top}.hints": json.dumps(datapath.hints(), separators=(",", ":"))}
+        sizes = {"cells": datapath.size} if datapath.family.lut_pins else {"gates": netlist.gates, "sums": netlist.sums}
+        facts: dict[str, Any] = {
+            "latency_cycles": datapath.latency,
+            "resources": sizes | {"registers": datapath.registers},
+        }
+        facts |= (
+            {"estimated_mhz": round(1000 / datapath.period_ns, 1)} if datapath.family != FAMILIES["generic"] else {}
+        )
+        facts |= {"raw_format": str(network.format)} if isinstance(network, RawNet) else {}
+        return Made({name: text.encode() for name, text in texts.items()}, facts)
+
+    def sources(self, job: Job, datapath: Datapath) -> dict[str, str]:
+        source, word = emit.to_verilog(datapath, core_name(job), input_legend(job)), word_of(job)
+        if word:
+            from logic2hw.emit.wrappers import CoreInstance, stream_rtlil
+
+            wrapper = stream_rtlil(CoreInstance(datapath, core_name(job)), datapath.latency, word, job.top)
+            title = (
+                f"// Module {job.top}: {core_name(job)} behind AXI4-Stream. A row is words of {word} "
+                "bits, the lowest first.\n"
+            )
+            source = f"{title}{_LINT_OFF}{yosys.rtlil_to_verilog(wrapper)}\n{source}{_LINT_OFF.replace('_off', '_on')}"
+        ports = ports_of(job.circuit, job.options.outputs)
+        bench, vectors = to_bench(job.top, *examples(job, ports), ports.widths, datapath.latency, word)
+        return {f"{job.top}.v": source, f"{job.top}_tb.v": bench, f"{job.top}_vectors.hex": vectors}
+
+    def core_nets(self, job: Job, claim: Claim) -> Nets:
+        return read_back(claim.read(f"{job.top}.v"), "verilog", core_name(job))
+
+    def stream_nets(self, job: Job, claim: Claim) -> Nets:
+        return read_back(claim.read(f"{job.top}.v"), "verilog", job.top)
+
+    def check(self, job: Job, claim: Claim) -> list[Check]:
+        checks = list(self._check_datapath(job, claim))
+        if isinstance(job.circuit.network, RawNet):
+            checks.append(raw.check_encoder(job.circuit.network))
+        if word := word_of(job):
+            rows, results = examples(job, claim.ports)
+            what = "the stream, with stalls and resets, against the reference model"
+            checks.append(
+                sampled(what, lambda: check_stream(self.stream_nets(job, claim), rows, results, word, claim.latency))
+            )
+        return checks + ([self._run_bench(job, claim, claim.simulator)] if claim.simulator else [])
+
+    def _check_datapath(self, job: Job, claim: Claim) -> Iterator[Check]:
+        circuit, ports, reference = job.circuit, claim.ports, reference_subject(job.circuit)
+        what = f"{job.top}{self.suffix}, read back by Yosys, against the reference model"
+        subjects = {"the simulator against the reference model": simulator_subject(circuit)}
+        try:
+            design = unpipelined(self.core_nets(job, claim), claim.latency)
+            subjects[what] = design_subject(design, circuit.network, ports)
+        except DesignError as error:
+            yield Check(what, job.vectors.method, 0, False, problem=error.cause)
+        yield from (checks := cross_check(reference, subjects, job.vectors))
+        if what not in subjects or job.vectors.method == "exhaustive" or not all(check.passed for check in checks):
+            return
+        try:
+            hints = claim.read(f"{job.top}.hints")
+        except InputError:
+            hints = b""
+        inputs = circuit.network.inputs
+        result = proof(
+            f"{job.top}{self.suffix} equals the unsimplified model for every input",
+            inputs,
+            (reference, subjects[what]),
+            claim.seconds,
+            lambda prover: prover.design(
+                circuit.network.lower(), design, parse_hints(hints, inputs), ports.score_width, ports.score_signed
+            ),
+        )
+        if result.problem and not claim.must_prove:
+            progress.note("note: the design was sampled, as a proof takes longer. `logic2hw verify DIR` proves it.")
+        else:
+            yield result
+
+    def _run_bench(self, job: Job, claim: Claim, simulator: str) -> Check:
+        names = [f"{job.top}{end}" for end in (".v", "_tb.v", "_vectors.hex")]
+        for name in names:
+            (job.bench / name).write_bytes(claim.read(name))
+        family = self.family(job)
+        models = yosys.cell_models(family.name) if family.lut_pins else None
+        printed = simulators.run_bench(simulator, job.bench, f"{job.top}_tb", names[:2], models)
+        passed = any(line.startswith(PASSED) for line in printed)
+        problem = (
+            None
+            if passed
+            else "; ".join(dict.fromkeys([*printed[:1], *(line for line in printed if line.startswith("FAIL"))]))
+        )
+        return Check(f"{job.top}_tb.v in {simulator}", "sampled", _BENCH_ROWS, passed, problem=problem)
+
+
+class Amaranth(Verilog):
+    summary = "An Amaranth wiring.Component"
+    suffix = ".py"
+
+    def sources(self, job: Job, datapath: Datapath) -> dict[str, str]:
+        source = emit.to_amaranth_source(datapath, job.top, input_legend(job))
+        return {f"{job.top}.py": source} | (
+            {f"{job.top}_stream.py": _stream_source(job, datapath.latency)} if word_of(job) else {}
+        )
+
+    def core_nets(self, job: Job, claim: Claim) -> Nets:
+        from amaranth.back import rtlil
+
+        return self._elaborated(job, claim, lambda core: rtlil.convert(core, job.top, emit_src=False))
+
+    def stream_nets(self, job: Job, claim: Claim) -> Nets:
+        from logic2hw.emit.wrappers import stream_rtlil
+
+        if claim.read(f"{job.top}_stream.py").decode(errors="replace") != _stream_source(job, claim.latency):
+            raise DesignError(f"{job.top}_stream.py is not as this release writes it, so it is not run")
+        return self._elaborated(job, claim, lambda core: stream_rtlil(core, claim.latency, word_of(job) or 1, job.top))
+
+    def check(self, job: Job, claim: Claim) -> list[Check]:
+        if claim.simulator:
+            raise InputError("an Amaranth build has no Verilog bench", "Leave out --simulator.")
+        return super().check(job, claim)
+
+    def _elaborated(self, job: Job, claim: Claim, convert: Callable[[Any], str]) -> Nets:
+        source = claim.read(f"{job.top}.py")
+        try:
+            with progress.task("Elaborating"):
+                text = convert(emit.load_component(source.decode(), job.top)())
+        except Exception as error:  # an edited file can fail in any way that Python or Amaranth can
+            raise DesignError(f"it does not elaborate: {getattr(error, 'cause', error)}") from error
+        return read_back(text.encode(), "rtlil", job.top)
+
+
+def _stream_source(job: Job, latency: int) -> str:
+    from logic2hw.emit import stream
+
+    maker = (
+        f"def {job.top}_stream():\n    from {job.top} import {job.top}\n\n    return Stream({job.top}(), "
+        f"{latency}, {word_of(job)})\n"
+    )
+    return f"{inspect.getsource(stream)}\n\n{maker}"
+
+
+def ports_of(circuit: Circuit, outputs: str) -> Ports:
+    netlist = circuit.netlist
+    return Ports(OUTPUT_CHOICES[outputs], netlist.outputs, netlist.score_width, netlist.score_signed)
+
+
+def word_of(job: Job) -> int | None:
+    return job.options.word_width or DEFAULT_WORD if job.options.interface == "stream" else None
+
+
+def core_name(job: Job) -> str:
+    return f"{job.top}_core" if word_of(job) else job.top
+
+
+def input_legend(job: Job) -> str:
+    return raw.describe(job.circuit.network) if isinstance(job.circuit.network, RawNet) else ENCODED
+
+
+def examples(job: Job, ports: Ports) -> tuple[Array, Array]:
+    """Rows, and the bits of the reference model's result for each."""
+    rows = job.vectors.few(_BENCH_ROWS)
+    return rows, ports.pack(reference_subject(job.circuit)(rows))
+
+
+def sampled(what: str, run: Callable[[], int]) -> Check:
+    try:
+        with progress.task("Checking the wrapper"):
+            return Check(what, "sampled", run(), True)
+    except DesignError as error:
+        return Check(what, "sampled", 0, False, problem=error.cause)

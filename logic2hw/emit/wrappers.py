@@ -1,0 +1,57 @@
+"""The stream and UART wrappers as RTLIL, with the ports that they have in Verilog."""
+
+from typing import Any
+
+from amaranth import ClockDomain, ClockSignal, Elaboratable, Instance, Module, Signal
+from amaranth.back import rtlil
+
+from logic2hw.emit.stream import Stream
+from logic2hw.emit.uart import Uart
+from logic2hw.synth import Datapath
+
+
+class CoreInstance(Elaboratable):  # type: ignore[misc]
+    """The Verilog module of a datapath."""
+
+    def __init__(self, datapath: Datapath, module: str) -> None:
+        self.x = Signal(datapath.netlist.inputs)
+        outputs = {port: Signal(len(bits), name=port) for port, bits in datapath.outputs.items()}
+        self.__dict__.update(outputs)
+        self._ports = {"i_x": self.x} | {f"o_{port}": signal for port, signal in outputs.items()}
+        self._ports |= {"i_clk": ClockSignal()} if datapath.latency else {}
+        self._module = module
+
+    def elaborate(self, platform: Any) -> Any:
+        return Instance(self._module, **self._ports)
+
+
+def stream_rtlil(core: Any, latency: int, word: int, name: str) -> str:
+    """With AXI4-Stream names. Each result is a packet of whole bytes."""
+    m = Module()
+    m.submodules.stream = stream = Stream(core, latency, word)
+    data, last = Signal(-(-len(stream.result) // 8) * 8), Signal()
+    m.d.comb += [data.eq(stream.results.payload), last.eq(1)]
+    ports = {
+        "s_axis_tdata": stream.rows.payload,
+        "s_axis_tvalid": stream.rows.valid,
+        "s_axis_tready": stream.rows.ready,
+        "m_axis_tdata": data,
+        "m_axis_tvalid": stream.results.valid,
+        "m_axis_tready": stream.results.ready,
+        "m_axis_tlast": last,
+    }
+    return _convert(m, name, ports)
+
+
+def uart_rtlil(core: Any, kind: int, clocks_a_bit: int, name: str) -> str:
+    """It has no reset: configuring the FPGA gives each register its first value."""
+    m = Module()
+    m.domains.sync = domain = ClockDomain(reset_less=True)
+    m.submodules.uart = uart = Uart(core, kind, clocks_a_bit)
+    return _convert(m, name, {"clk": domain.clk, "rx": uart.rx, "tx": uart.tx})
+
+
+def _convert(module: Any, name: str, ports: dict[str, Any]) -> str:
+    return str(
+        rtlil.convert(module, name, ports=[(port, signal, None) for port, signal in ports.items()], emit_src=False)
+    )

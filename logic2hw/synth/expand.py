@@ -1,0 +1,95 @@
+"""From a netlist to bit-level logic, a layer of sums at a time."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from logic2hw import progress
+from logic2hw.netlist import LUT, TRUE, Cell, Netlist
+from logic2hw.synth.argmax import argmax
+from logic2hw.synth.compress import compress
+from logic2hw.synth.families import Family
+from logic2hw.synth.heap import Heap
+from logic2hw.synth.logic import Logic, Number, Terms
+from logic2hw.synth.mapping import cover
+from logic2hw.synth.sharing import share
+from logic2hw.synth.votes import absorb
+
+
+def expand(netlist: Netlist, family: Family, ports: Sequence[str]) -> tuple[Logic, dict[str, list[int]]]:
+    """The logic, with a cut for every gate, and the signals of each port."""
+    expander = _Expander(netlist, family)
+    with progress.task("Mapping the circuit", len(netlist)) as advance:
+        for cells in _layers(netlist):
+            expander.add(cells)
+            advance(len(cells))
+    logic, scores = expander.logic, [expander.scores[node] for node in sorted(expander.scores)]
+    made = {
+        port: [bit for bits in scores for bit in bits] if port == "scores" else argmax(logic, netlist, scores)
+        for port in ports
+    }
+    operands = [pin for signal in logic.ripples for pin in logic.functions[signal >> 1].pins]
+    cover(logic, family, [*operands, *(bit for bits in made.values() for bit in bits)], expander.uncovered)
+    return logic, made
+
+
+def _layers(netlist: Netlist) -> list[list[Cell]]:
+    """Cells by the number of sums on their longest path from the inputs."""
+    depths, layers = [0] * netlist.first_cell, defaultdict(list)
+    for cell in netlist.cells():
+        depth = max((depths[pin >> 1] for pin in cell.pins), default=0)
+        layers[depth].append(cell)
+        depths.append(depth + (cell.kind != LUT))
+    return [layers[depth] for depth in sorted(layers)]
+
+
+class _Expander:
+    def __init__(self, netlist: Netlist, family: Family) -> None:
+        self._netlist, self._family = netlist, family
+        self._signals = {node: 2 * node for node in range(netlist.first_cell)}
+        self.logic = Logic(netlist.inputs)
+        self.scores: dict[int, list[int]] = {}
+        self.uncovered = 2 * netlist.first_cell
+
+    def add(self, cells: list[Cell]) -> None:
+        logic, family = self.logic, self._family
+        for cell in cells:
+            if cell.kind == LUT:
+                logic.section = f"Layer {cell.origin[0]}"
+                self._signals[cell.node] = logic.gate(self._pins(cell), cell.value, cell.name)
+        sums = {cell.node: (cell, self._number(cell)) for cell in cells if cell.kind != LUT}
+        heaps = {key: Heap.of(*key) for _, key in sums.values() if key not in logic.numbers}
+        logic.section, logic.stem = "Adders that several sums share", "shared"
+        share(logic, family, list(heaps.values()))
+        roots = (bit for heap in heaps.values() for bits in heap.columns for bit in bits)
+        reads = cover(logic, family, roots, self.uncovered)
+        self.uncovered = 2 * len(logic.functions)
+        for cell, key in sums.values():
+            output = cell.node - (self._netlist.nodes - self._netlist.outputs)
+            logic.section = f"Score {output}" if output >= 0 else f"Neuron {cell.name}"
+            logic.stem = f"score{output}" if output >= 0 else cell.name
+            if key not in logic.numbers:
+                absorb(logic, family, heaps[key], reads)
+                logic.numbers[key] = Number(*key[:2], compress(logic, family, heaps[key]))
+            if output >= 0:
+                self.scores[cell.node] = logic.numbers[key].bits
+            else:
+                self._signals[cell.node] = self._at_least(logic.numbers[key].bits, key[1] - cell.value)
+
+    def _pins(self, cell: Cell) -> list[int]:
+        return [self._signals[pin >> 1] ^ (pin & 1) for pin in cell.pins]
+
+    def _number(self, cell: Cell) -> tuple[Terms, int, int]:
+        """The terms, constant and width of what is added up. A neuron counts from its least total."""
+        terms = tuple(sorted(zip(cell.weights, self._pins(cell), strict=True), key=lambda term: term[1]))
+        if cell.node >= self._netlist.nodes - self._netlist.outputs:
+            return terms, cell.value, self._netlist.score_width
+        return terms, -sum(min(weight, 0) for weight in cell.weights), max(sum(map(abs, cell.weights)).bit_length(), 1)
+
+    def _at_least(self, bits: list[int], threshold: int) -> int:
+        if not 0 < threshold < 2 ** len(bits):
+            return int(threshold <= 0)
+        reached = TRUE
+        for place, bit in enumerate(bits):
+            name = self.logic.stem if place == len(bits) - 1 else ""
+            reached = self.logic.gate((bit, reached), 0b1000 if threshold >> place & 1 else 0b1110, name, 0.3)
+        return reached

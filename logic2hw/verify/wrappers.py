@@ -1,0 +1,97 @@
+"""Sampled checks of the stream and UART wrappers, each with the datapath inside it."""
+
+import numpy as np
+
+from logic2hw import link
+from logic2hw.arrays import Array
+from logic2hw.simulate.signals import pack_rows, unpack_rows
+from logic2hw.verify.clocked import LANES, Clocked
+from logic2hw.verify.readback import DesignError, Nets
+
+STREAM_ROWS = 4  # a lane
+_BITS_A_BYTE = 10
+
+
+def check_stream(nets: Nets, rows: Array, results: Array, word: int, latency: int) -> int:
+    """Each lane has its own rates of stalling on both sides, and a reset part way. Returns the results compared."""
+    words, width = -(-rows.shape[1] // word), -(-results.shape[1] // 8) * 8
+    design = Clocked(
+        nets,
+        {"rst": 1, "s_axis_tdata": word, "s_axis_tvalid": 1, "m_axis_tready": 1},
+        {"s_axis_tready": 1, "m_axis_tdata": width, "m_axis_tvalid": 1, "m_axis_tlast": 1},
+    )
+    random, lanes = np.random.default_rng(0), np.arange(LANES)
+    sends = np.pad(rows, ((0, 0), (0, words * word - rows.shape[1]))).reshape(len(rows), words, word)
+    eager, willing = random.choice([1, 0.9, 0.5], LANES), random.choice([1, 0.5, 0.5 / (words + latency + 2)], LANES)
+    resets = random.integers(1, 2 * words + latency + 2, LANES)
+    sent, taken, compared = np.zeros(LANES, int), np.zeros(LANES, int), 0
+    valid = held = np.zeros(LANES, bool)
+
+    def read(port: str) -> Array:
+        return unpack_rows(design[port][:, None], LANES).T
+
+    for cycle in range((2 * STREAM_ROWS + 16) * (words + latency + 8)):
+        reset = (cycle == 0) | (cycle == resets)
+        valid, ready = valid | (random.random(LANES) < eager), random.random(LANES) < willing
+        data = np.where(
+            valid[:, None],
+            sends[(lanes + sent // words) % len(rows), sent % words],
+            random.integers(0, 2, (LANES, word)),
+        )
+        given: dict[str, Array] = {"rst": reset, "s_axis_tdata": data, "s_axis_tvalid": valid, "m_axis_tready": ready}
+        design.apply(**{port: pack_rows(bits.reshape(LANES, -1))[:, 0] for port, bits in given.items()})
+        offered, accepted = (read(port)[:, 0].astype(bool) & ~reset for port in ("m_axis_tvalid", "s_axis_tready"))
+        wrong = (read("m_axis_tdata")[:, : results.shape[1]] != results[(lanes + taken) % len(rows)]).any(axis=1)
+        if (offered & (wrong | (taken >= sent // words))).any() or (held & ~offered & ~reset).any():
+            raise DesignError(f"in cycle {cycle} it offers a wrong result, or withdraws one that was not taken")
+        sent, taken = np.where(reset, 0, sent + (valid & accepted)), np.where(reset, 0, taken + (offered & ready))
+        valid, held, compared = valid & ~accepted & ~reset, offered & ~ready, compared + int((offered & ready).sum())
+        design.tick()
+    if not taken.all():
+        raise DesignError("it stops giving results")
+    return compared
+
+
+class SerialBoard:
+    """The board design, from its UART pins."""
+
+    def __init__(self, nets: Nets, clocks_a_bit: int) -> None:
+        self._design, self._clocks = Clocked(nets, {"rx": 1}, {"tx": 1}), clocks_a_bit
+
+    def exchange(self, sent: list[list[int | None]], idle_bytes: int) -> list[bytes]:
+        """What each lane answers while it is sent its bytes, and then nothing. None is a byte that is lost."""
+        levels = np.ones((LANES, (max(map(len, sent)) + idle_bytes) * _BITS_A_BYTE), np.uint8)
+        for lane, content in enumerate(sent):
+            for place, byte in enumerate(content):
+                if byte is not None:
+                    levels[lane, place * _BITS_A_BYTE :][:9] = byte << 1 >> np.arange(9) & 1
+        line = []
+        for level in pack_rows(levels).repeat(self._clocks, axis=0):
+            self._design.apply(rx=level)
+            line.append(self._design["tx"])
+            self._design.tick()
+        return [self._decode(wave) for wave in unpack_rows(np.array(line), len(sent)).T]
+
+    def _decode(self, wave: Array) -> bytes:
+        middles, received, free = np.arange(_BITS_A_BYTE) * self._clocks + self._clocks // 2, [], 0
+        for start in np.flatnonzero(wave[: -middles[-1]] == 0).tolist():
+            if start >= free and wave[start + middles[-1]]:
+                received.append(int(wave[start + middles[1:9]] @ (1 << np.arange(8))))
+                free = start + middles[-1]
+        return bytes(received)
+
+
+def check_uart(nets: Nets, rows: Array, results: Array, kind: int, clocks_a_bit: int) -> int:
+    """Each lane is sent a frame with a byte lost or damaged, which it must ignore, and then a whole one."""
+    random, sent = np.random.default_rng(0), []
+    for lane, row in enumerate(rows[:LANES]):
+        frame: list[int | None] = list(link.frame(0, rows[-1 - lane]))
+        place = (0, len(frame) - 1)[lane // 2] if lane < 4 else int(random.integers(len(frame)))
+        frame[place] = None if lane % 2 else (frame[place] or 0) ^ 1
+        sent.append([None, *frame, *link.frame(0, row)])
+    wanted = [link.frame(kind, result) for result in results[:LANES]]
+    answers = SerialBoard(nets, clocks_a_bit).exchange(sent, len(wanted[0]) + 4)
+    for answer, right in zip(answers, wanted, strict=True):
+        if answer != right:
+            raise DesignError(f"it answers {answer.hex(' ') or 'nothing'}, where {right.hex(' ')} is right")
+    return len(answers)

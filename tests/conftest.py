@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -44,3 +45,18 @@ def cli(capsys):
         return result
 
     return run
+
+
+@pytest.fixture
+def page():
+    """A page of headless Chromium, in which a script error fails the test."""
+    from playwright.sync_api import sync_playwright
+
+    browser = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+    if not browser:
+        pytest.skip("Chromium is not on PATH")
+    with sync_playwright() as playwright:
+        opened, errors = playwright.chromium.launch(executable_path=browser).new_page(), []
+        opened.on("pageerror", lambda error: errors.append(error))
+        yield opened
+        assert errors == []

@@ -1,11 +1,12 @@
 """The command line. Each command has a small file, and imports the heavy parts only when it runs."""
 
 import sys
+from importlib import import_module
+from pkgutil import iter_modules
 
 import typer
 
 from logic2hw import progress
-from logic2hw.cli import build, convert, equiv, info, run, targets, verify
 from logic2hw.cli.options import with_groups
 from logic2hw.errors import Logic2hwError
 
@@ -17,8 +18,10 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (info.info, run.run, convert.convert, build.build, verify.verify, equiv.equiv, targets.targets):
-    app.command()(with_groups(command))
+# A module here is a command if it has a function of its own name.
+for module in iter_modules(__path__):
+    if command := getattr(import_module(f"{__name__}.{module.name}"), module.name, None):
+        app.command()(with_groups(command))
 
 
 def main(arguments: list[str] | None = None) -> None:

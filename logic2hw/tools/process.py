@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from typing import TextIO
 
 from logic2hw import progress
 from logic2hw.errors import ToolError
@@ -29,7 +30,7 @@ def on_path(name: str, package: str) -> str:
     raise ToolError(f"{name} is not on PATH", f"Install it, as with: apt install {package}")
 
 
-def run(command: list[str], folder: Path, title: str) -> tuple[int, list[str]]:
+def run(command: list[str], folder: Path, title: str, log: TextIO | None = None) -> tuple[int, list[str]]:
     """The exit status, and the lines of stdout and stderr."""
     printed = []
     with subprocess.Popen(
@@ -48,6 +49,8 @@ def run(command: list[str], folder: Path, title: str) -> tuple[int, list[str]]:
                         progress.note(f"{title} compiles itself on first use, which can take a minute or two.")
                     elif line.strip():
                         printed.append(line.rstrip())
+                        if log:
+                            print(printed[-1], file=log, flush=True)
                 return child.wait(), printed
         finally:
             child.kill()
@@ -55,9 +58,8 @@ def run(command: list[str], folder: Path, title: str) -> tuple[int, list[str]]:
 
 def run_logged(command: list[str], folder: Path, title: str, log: str) -> list[str]:
     """Add what it prints to `log` in the folder, and raise its own error if it fails."""
-    status, printed = run(command, folder, title)
     with (folder / log).open("a", encoding="utf-8") as stream:
-        stream.writelines(f"{line}\n" for line in printed)
+        status, printed = run(command, folder, title, stream)
     if status:
         errors = [line for line in printed if "error" in line.lower()] or printed[-1:] or [f"status {status}"]
         raise ToolError(f"{title} failed: {errors[0].strip().rstrip('.')}", "", log=log)

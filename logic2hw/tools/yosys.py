@@ -19,6 +19,7 @@ _TO_VERILOG = """
     flatten -noscopeinfo
     pmuxtree
     memory_collect
+    memory_map
     setundef -zero
     opt_expr
     opt_clean -purge

@@ -40,10 +40,10 @@ class Identities:
 
     def __init__(self, gates: list[Gate]) -> None:
         self._gates = gates
-        self._by_last_node: dict[int, Form] = {}
+        self._by_node: dict[int, Form] = {}
 
-    def offer(self, terms: Terms, leaves: Iterable[int]) -> None:
-        """Keep the sum only if it is 0 for all values of the leaves."""
+    def offer(self, terms: Terms, leaves: Iterable[int], removes: int = 0) -> None:
+        """Keep the sum only if it is 0 for all values of the leaves. It `removes` that node, or else its last."""
         form, nodes = form_of(terms), [leaf >> 1 for leaf in leaves]
         if form and len(nodes) <= _MOST_LEAVES:
             masks, full = free_variables(nodes)
@@ -52,13 +52,13 @@ class Identities:
             if values and not any(
                 sum(weight * (mask >> row & 1) for weight, mask in weighted) for row in range(full.bit_length())
             ):
-                self._by_last_node.setdefault(max(form), form)
+                self._by_node.setdefault(removes if removes and removes in form else max(form), form)
 
     def reduce(self, form: Form) -> Form:
         """An equal sum, from which the latest nodes are gone wherever an identity removes them."""
         result, heap = defaultdict(int, form), sorted(-node for node in form)
         while heap:
-            identity = self._by_last_node.get(node := -heapq.heappop(heap))
+            identity = self._by_node.get(node := -heapq.heappop(heap))
             if identity and result[node] and result[node] % identity[node] == 0:
                 times = result[node] // identity[node]
                 for other, weight in identity.items():

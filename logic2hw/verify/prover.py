@@ -118,7 +118,7 @@ class Prover:
         for adder in design.adders if not named else ():
             bits = [signals[bit >> 1] ^ (bit & 1) for bit in adder]
             made = [(2, graph.gate(bits, MAJORITY)), (1, graph.gate(bits, PARITY))]
-            self._additions.offer(made + [(-1, bit) for bit in bits], bits)
+            self._additions.offer(made + [(-1, bit) for bit in bits], bits, made[1][1] >> 1)
         return {port: [signals[bit >> 1] ^ (bit & 1) for bit in bits] for port, bits in design.ports.items()}
 
     def _cancels(self, difference: Form, width: int, most_terms: int | None = None) -> bool:

@@ -31,7 +31,7 @@ def check_stream(nets: Nets, rows: Array, results: Array, word: int, latency: in
         return unpack_rows(design[port][:, None], LANES).T
 
     for cycle in range((2 * STREAM_ROWS + 16) * (words + latency + 8)):
-        reset = (cycle == 0) | (cycle == resets)
+        reset = (resets == cycle) | (cycle == 0)
         valid, ready = valid | (random.random(LANES) < eager), random.random(LANES) < willing
         data = np.where(
             valid[:, None],

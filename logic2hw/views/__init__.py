@@ -1,0 +1,1 @@
+"""Plots and pages. Importing this package imports no plotting library."""

@@ -1,0 +1,44 @@
+"""Builds a design of each kind, and runs its cocotb bench in each simulator."""
+
+import subprocess
+from pathlib import Path
+
+import pytest
+from cocotb_tools.check_results import get_results
+from cocotb_tools.runner import get_runner
+
+import logic2hw
+from logic2hw.deploy.rtl import ports_of
+from logic2hw.tools import process, simulators, yosys
+from tests import nets
+
+DESIGNS = {
+    "plain": {},
+    "pipelined": {"pipeline": 4},
+    "stream": {"interface": "stream", "word_width": 9, "pipeline": 3},
+    "uart": {"target": "icebreaker"},
+}
+OLDEST_VERILATOR = "5.036"  # that cocotb 2 takes
+
+
+def simulators_here():
+    version = subprocess.run(
+        [process.on_path("verilator", "verilator"), "--version"], capture_output=True, text=True
+    ).stdout
+    return ["icarus", *["verilator"] * (version.split()[1] >= OLDEST_VERILATOR)]
+
+
+@pytest.mark.parametrize("simulator", simulators_here())
+@pytest.mark.parametrize("bench", DESIGNS)
+def test_the_bench_passes(tmp_path, monkeypatch, bench, simulator):
+    circuit, board = logic2hw.Circuit(nets.gate_net(24, [80, 90], 3)), bench == "uart"
+    assert logic2hw.build(circuit, tmp_path, synth=False, **DESIGNS[bench]).passed
+    monkeypatch.syspath_prepend(Path(__file__).parent)
+    sources, top = [tmp_path / "net.v", *[tmp_path / "net_board.v"] * board], "net_board" if board else "net"
+    options = simulators.library_options(yosys.cell_models("ice40") if board else None)
+    options += simulators.VERILATOR_OPTIONS * (simulator == "verilator")
+    runner = get_runner(simulator)
+    runner.build(sources=sources, hdl_toplevel=top, build_args=options, build_dir=tmp_path / "run")
+    sizes = {"LOGIC2HW_INPUTS": "24", "LOGIC2HW_RESULT": str(ports_of(circuit, "both").width)}
+    results = runner.test("benches", top, testcase=bench, extra_env=sizes | {"LOGIC2HW_BUILD": str(tmp_path)})
+    assert get_results(results) == (1, 0)

@@ -1,0 +1,87 @@
+"""`run --port` against the simulated board design, over a pseudo-terminal."""
+
+import os
+import pty
+import select
+import threading
+from contextlib import contextmanager
+
+import numpy as np
+import pytest
+
+import logic2hw
+from logic2hw import Circuit, InputError, link
+from logic2hw.deploy.client import check_board
+from logic2hw.networks.samples import Samples
+from logic2hw.verify.readback import read_back
+from logic2hw.verify.wrappers import SerialBoard
+from tests import nets
+
+CIRCUIT, X = Circuit(nets.gate_net(10, [30], 3)), nets.bits(6, 10)
+
+
+@pytest.fixture(scope="module", params=["both", "label"])
+def design(request, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("board")
+    logic2hw.build(CIRCUIT, folder, target="icebreaker", outputs=request.param, synth=False)
+    return read_back((folder / "net.v").read_bytes() + (folder / "net_board.v").read_bytes(), "verilog", "net_board")
+
+
+@contextmanager
+def plugged_in(design, lost_in=(), lost_out=()):
+    """Yields the port. The bytes with these numbers are lost on the way in and out."""
+    board, (inner, outer), done = SerialBoard(design, 12), pty.openpty(), threading.Event()
+
+    def serve():
+        received = answered = 0
+        while not done.is_set():
+            if select.select([inner], [], [], 0.02)[0]:
+                request = os.read(inner, 4096)
+                (answer,) = board.exchange(
+                    [[None if i in lost_in else byte for i, byte in enumerate(request, received)]], 7
+                )
+                os.write(inner, bytes(byte for i, byte in enumerate(answer, answered) if i not in lost_out))
+                received, answered = received + len(request), answered + len(answer)
+
+    (thread := threading.Thread(target=serve)).start()
+    try:
+        yield os.ttyname(outer)
+    finally:
+        done.set()
+        thread.join()
+        os.close(inner)
+        os.close(outer)
+
+
+@pytest.fixture
+def files(tmp_path):
+    CIRCUIT.save(tmp_path / "m.l2hw")
+    np.save(tmp_path / "x.npy", X)
+    return tmp_path / "m.l2hw", tmp_path / "x.npy"
+
+
+def test_the_board_agrees_although_bytes_are_lost(cli, design, files):
+    with plugged_in(design, lost_in={1, 8}, lost_out={10}) as port:
+        result = cli("run", *files, "--port", port, "--json").json["board"]
+    assert (result["passed"], result["vectors"]) == (True, len(X))
+
+
+def test_a_board_with_another_model_differs(cli, design, files):
+    Circuit(nets.gate_net(10, [30], 3, seed=1)).save(files[0])
+    with plugged_in(design) as port:
+        assert "check failed: the board" in cli("run", *files, "--port", port, status=1).err
+
+
+def test_a_silent_board_gets_a_message(design):
+    with plugged_in(design, lost_in=range(999)) as port, pytest.raises(InputError, match="no valid answer"):
+        check_board(CIRCUIT, Samples(CIRCUIT.network, X), port, patience=0.05)
+
+
+def test_a_missing_port_gets_a_message(cli, files, tmp_path):
+    assert "cannot be used as a serial port" in cli("run", *files, "--port", tmp_path / "tty", status=2).err
+
+
+def test_a_changed_bit_spoils_a_frame():
+    frame = link.frame(1, X[0])
+    assert link.unframe(frame)[:10].tolist() == X[0].tolist()
+    assert link.unframe(frame[:1] + bytes([frame[1] ^ 4]) + frame[2:]) is None

@@ -1,0 +1,56 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from logic2hw import Circuit
+from logic2hw.netlist import parse
+from logic2hw.passes import simplify
+from logic2hw.synth import FAMILIES, synthesize
+from logic2hw.synth.tables import compose
+from tests import nets
+
+MAPPED = ["ice40", "ecp5", "xc7"]
+
+
+def size(netlist, family, **options):
+    return synthesize(netlist, FAMILIES[family], "scores", **options).size
+
+
+@given(nets.netlists, st.sampled_from(sorted(FAMILIES)))
+def test_the_bit_level_logic_adds_up_to_the_scores(netlist, family):
+    simple, x = simplify(netlist), nets.all_rows(netlist.inputs)
+    datapath = synthesize(simple, FAMILIES[family], "scores")
+    values = [np.zeros(len(x), int), *x.T.astype(int)]
+    for pins, table in datapath.logic.functions[len(values) :]:
+        values.append(compose(table, [values[pin >> 1] ^ (pin & 1) for pin in pins], 1) + values[0])
+    bits = np.array([values[bit >> 1] ^ (bit & 1) for bit in datapath.outputs["scores"]]).T
+    totals = bits.reshape(len(x), netlist.outputs, -1) @ (1 << np.arange(simple.score_width))
+    assert (totals == nets.evaluate(netlist, x) % 2**simple.score_width).all()
+
+
+@pytest.mark.parametrize(("family", "most"), [("ice40", 1.52), ("ecp5", 1.52), ("xc7", 0.65)])
+def test_cells_for_each_bit_counted(family, most):
+    count = parse("inputs 255\nout0 = sum 0 " + " ".join(f"1*x{i}" for i in range(255)))
+    assert size(count, family) <= most * 255
+
+
+@pytest.mark.parametrize(("family", "most"), [("ice40", 0.85), ("ecp5", 0.75), ("xc7", 0.42)])
+def test_neurons_share_adders(family, most):
+    network = nets.threshold_net([128, 32, 10])
+    assert size(Circuit(network).netlist, family) <= most * (128 * 32 + 32 * 10)
+
+
+@pytest.mark.parametrize("family", MAPPED)
+def test_votes_that_exclude_each_other_take_one_lut(family):
+    netlist = parse("inputs 3\na = lut 0x8 x0 x1\nb = lut 0x4 x0 x2\nout0 = sum 0 1*a 1*b")
+    assert size(netlist, family) == 1
+
+
+@pytest.mark.parametrize("family", MAPPED)
+def test_stages_shorten_the_period_and_a_clock_picks_them(family):
+    netlist = Circuit(nets.gate_net(100, [600, 600], 4)).netlist
+    periods = [synthesize(netlist, FAMILIES[family], pipeline=stages).period_ns for stages in (1, 2, 4)]
+    assert periods[1] < 0.62 * periods[0]
+    assert periods[2] < 0.38 * periods[0]
+    assert synthesize(netlist, FAMILIES[family], clock_mhz=1000 / (periods[2] + 0.01)).latency == 4

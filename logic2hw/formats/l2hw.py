@@ -25,6 +25,7 @@ from logic2hw.networks import (
     ThresholdNet,
     Votes,
 )
+from logic2hw.networks.sigmoid import SigmoidNet
 from logic2hw.networks.validation import require
 
 VERSION = 1
@@ -37,7 +38,11 @@ _NONE = type(None)
 _NETWORK: _Fields = {"inputs": int, "encoder": (Encoder, _NONE), "readout": Readout, "legend": Legend}
 _TYPES: dict[str, tuple[type, _Fields]] = {
     "gates": (GateNet, _NETWORK | {"layers": [GateLayer], "votes": Votes, "fires": bool}),
-    "threshold": (ThresholdNet, _NETWORK | {"layers": [ThresholdLayer], "fired": (np.ndarray, _NONE)}),
+    "threshold": (
+        ThresholdNet,
+        _NETWORK | {"layers": [ThresholdLayer], "fired": (np.ndarray, _NONE), "float_net": (SigmoidNet, _NONE)},
+    ),
+    "sigmoid-net": (SigmoidNet, {"weights": [np.ndarray], "biases": [np.ndarray]}),
     "hex": (HexGrid, _NETWORK | {"rows": int, "ramp": int, "cells": np.ndarray}),
     "gate-layer": (GateLayer, dict.fromkeys(["wiring", "functions"], np.ndarray) | {"trained": bool}),
     "votes": (Votes, dict.fromkeys(["counts", "nodes", "weights", "offsets"], np.ndarray)),

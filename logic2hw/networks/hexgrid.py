@@ -8,7 +8,7 @@ import numpy as np
 from logic2hw.arrays import Array
 from logic2hw.netlist import FALSE, Builder, Netlist, Readout
 from logic2hw.networks.encoders import OneHot
-from logic2hw.networks.network import Network
+from logic2hw.networks.network import ZERO, Network
 from logic2hw.networks.validation import require, require_at_most, require_indices
 
 AND, OR, XOR = 0, 1, 2
@@ -67,6 +67,16 @@ class HexGrid(Network):
             signals = builder.luts(np.where(present, signals.take(parents, mode="clip"), FALSE), row_tables, row)
         builder.sums(signals, [range(1, self.inputs + 1)], [0], self.rows)
         return builder.finish(1, self.readout)
+
+    @property
+    def parents(self) -> Array:
+        """`(cells, 2)`: the nodes that each cell reads, with `ZERO` for one beyond the edge."""
+        above, rows = np.arange(self.inputs), []
+        for row, width in enumerate(self.widths):
+            padded = np.concatenate([[ZERO], above, [ZERO]])
+            rows.append(padded[np.arange(width)[:, None] + np.arange(1, 3) + self.first_parent(row)])
+            above = above[-1] + 1 + np.arange(width)
+        return np.concatenate(rows)
 
     def first_parent(self, row: int) -> int:
         """Cell j of this row reads the cells `j + first_parent` and the next, above it."""

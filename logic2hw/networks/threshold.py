@@ -11,6 +11,7 @@ from logic2hw.arrays import Array, first_true
 from logic2hw.errors import InputError
 from logic2hw.netlist import MAX_SUM, Builder, Netlist
 from logic2hw.networks.network import ZERO, Network
+from logic2hw.networks.sigmoid import SigmoidNet
 from logic2hw.networks.validation import MAX_CONNECTIONS, require, require_at_most, require_finite, require_indices
 
 _EXACT_IN_FLOAT32 = 2**24
@@ -40,6 +41,7 @@ class ThresholdNet(Network):
 
     layers: Sequence[ThresholdLayer]
     fired: Array | None  # the nodes whose bits are the scores, or None to score the last layer's sums
+    float_net: SigmoidNet | None = None  # that it was hardened from
 
     @classmethod
     def dense(cls, weights: Sequence[Array], biases: Sequence[Array], fires: bool = True, **options: Any) -> Self:
@@ -74,6 +76,9 @@ class ThresholdNet(Network):
         if self.fired is not None:
             require(self.fired.ndim == 1, "the outputs are no list of nodes")
             require_indices(self.fired, "the list of outputs", ZERO, nodes - 1)
+        if self.float_net:
+            fits = (self.float_net.features, self.float_net.outputs) == (self.features, self.outputs)
+            require(fits, "the float net has other inputs or outputs than the hardened one")
 
     @property
     def outputs(self) -> int:

@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Option
 
 import logic2hw
-from logic2hw.cli.options import Baud, CheckData, Json, Model, RawFormat, RawInputs, Reading
+from logic2hw.cli.options import Baud, CheckData, Json, Model, RawFormat, RawInputs, Reading, byte_count
 from logic2hw.cli.printing import finish
 
 
@@ -22,6 +22,13 @@ class Design:
     raw_format: RawFormat = None
     device: Annotated[str | None, Option(help="The FPGA, such as up5k or 25k.")] = None
     baud: Baud = None
+    optimize: Annotated[str, Option(metavar="size|speed", help="For C: compact tables, or unrolled code.")] = "size"
+    flash: Annotated[
+        int | None, Option(parser=byte_count, metavar="BYTES", help="The part's flash, as 32768 or 32K.")
+    ] = None
+    ram: Annotated[int | None, Option(parser=byte_count, metavar="BYTES", help="The RAM that the model may use.")] = (
+        None
+    )
 
 
 def build(

@@ -1,13 +1,14 @@
 """The arguments and options that several commands share."""
 
 import inspect
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, fields, is_dataclass
 from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, BadParameter, Option
 
 import logic2hw
 
@@ -46,6 +47,13 @@ class Reading:
         from logic2hw.rows import read_rows
 
         return read_rows(circuit.network, data, self.encoded, self.target_columns)
+
+
+def byte_count(text: str) -> int:
+    match = re.fullmatch(r"(\d{1,12}) ?([km]?)i?b?", text.lower())
+    if not match:
+        raise BadParameter("give bytes, as in 32768, 32K or 1M")
+    return int(match[1]) << {"": 0, "k": 10, "m": 20}[match[2]]
 
 
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:

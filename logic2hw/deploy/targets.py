@@ -4,7 +4,10 @@ from logic2hw.deploy import devices
 from logic2hw.deploy.boards import Board, Kit
 from logic2hw.deploy.fpga import Fpga
 from logic2hw.deploy.job import Target
+from logic2hw.deploy.microcontrollers import Microcontroller
+from logic2hw.deploy.portable import Aiger, Onnx, Wasm
 from logic2hw.deploy.rtl import Amaranth, Verilog
+from logic2hw.deploy.software import C
 from logic2hw.errors import InputError
 
 _PCF = "set_io {0} {1}\n"
@@ -32,6 +35,17 @@ TARGETS: dict[str, Target] = {
         devices.GOWIN,
         Kit("tang_nano_9k.TangNano9kPlatform", 27, ".cst", _CST, ".fs", "openFPGALoader -b tangnano9k"),
     ),
+    "c": C(),
+    "cortex-m0": Microcontroller(
+        "A static library for Arm Cortex-M0", "cortex-m0", "thumb-freestanding-eabi", "cortex_m0"
+    ),
+    "cortex-m4": Microcontroller(
+        "A static library for Arm Cortex-M4", "cortex-m4", "thumb-freestanding-eabi", "cortex_m4"
+    ),
+    "rv32": Microcontroller("A static library for RV32IMC", "rv32", "riscv32-freestanding-none", "generic_rv32+m+c"),
+    "wasm": Wasm(),
+    "onnx": Onnx(),
+    "aiger": Aiger(),
 }
 
 

@@ -166,10 +166,13 @@ class OneHot(Encoder):
         inside: Array = (rows >= self.levels[0] - slack) & (rows <= self.levels[-1] + slack)
         return inside
 
+    @property
+    def edges(self) -> Array:
+        """In float32, where 0.35 is the same tie whether the data holds it as float32 or float64."""
+        return (self.levels[1:] / 2 + self.levels[:-1] / 2).astype(np.float32)
+
     def encode(self, rows: Array) -> Array:
-        # In float32, 0.35 is the same tie whether the data holds it as float32 or float64.
-        edges = (self.levels[1:] / 2 + self.levels[:-1] / 2).astype(np.float32)
-        nearest = np.searchsorted(edges, rows.astype(np.float32), side="right")
+        nearest = np.searchsorted(self.edges, rows.astype(np.float32), side="right")
         bits: Array = nearest[:, :, None] == np.arange(self.dark, len(self.levels))
         return bits.reshape(len(rows), self.bits)
 

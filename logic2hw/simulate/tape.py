@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from logic2hw.arrays import Array, segment_sums
-from logic2hw.jit import kernel
 from logic2hw.netlist import LUT, Netlist
 from logic2hw.passes import fuse
+from logic2hw.passes.levels import levels_of
 from logic2hw.simulate import assembler
 from logic2hw.simulate import operations as ops
 from logic2hw.simulate.kernels import INPUT_ALIGNMENT
@@ -28,7 +28,7 @@ def compile_tape(netlist: Netlist) -> Tape:
     small = is_lut & (sizes <= 3)
     choices = ops.GATE_CHOICES[sizes * small, (n.values & 255) * small]
     choices[~small, 0] = np.where(is_lut, np.where(sizes == 4, ops.LUT4, ops.LUT6), ops.ADD)[~small]
-    order = np.argsort(_levels(n) * 256 + choices[:, 0], kind="stable")
+    order = np.argsort(levels_of(n)[n.first_cell :] * 256 + choices[:, 0], kind="stable")
 
     width = n.score_width
     ones = 1 + -(-n.inputs // INPUT_ALIGNMENT) * INPUT_ALIGNMENT
@@ -55,21 +55,3 @@ def _room(n: Netlist, sizes: Array, is_lut: Array) -> tuple[int, int, int]:
     runs = 1 + n.gates + 2 * n.sums + 2 * columns
     fields = 3 + int((sizes[is_lut] * 2).sum()) + 3 * n.gates + 2 * int(bits.sum()) + 24 * columns
     return runs, fields, 2 * int(bits.max()) + 1024
-
-
-def _levels(n: Netlist) -> Array:
-    levels = np.zeros(n.nodes, np.int64)
-    _longest_paths(n.starts, n.pins, n.outputs, levels)
-    return levels[n.first_cell :]
-
-
-@kernel
-def _longest_paths(starts: Array, pins: Array, outputs: int, levels: Array) -> None:
-    """Each node's distance from the inputs. Outputs come last, in order."""
-    first = len(levels) - len(starts) + 1
-    for cell in range(len(starts) - 1):
-        for pin in range(starts[cell], starts[cell + 1]):
-            if levels[pins[pin] >> 1] >= levels[first + cell]:
-                levels[first + cell] = levels[pins[pin] >> 1] + 1
-    for node in range(len(levels) - outputs, len(levels)):
-        levels[node] = len(levels)

@@ -1,0 +1,124 @@
+"""The targets that are a static library for a microcontroller, checked in an emulator."""
+
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from logic2hw.arrays import Array
+from logic2hw.deploy.job import Claim, Job, Made
+from logic2hw.deploy.software import C, check_raw, copy_sources, packed, run_checks
+from logic2hw.errors import InputError
+from logic2hw.tools import compilers
+from logic2hw.tools.emulator import Emulator
+from logic2hw.verify.crosscheck import Check, Subject
+
+_COUNTED_ROWS = 16
+
+
+class Microcontroller(C):
+    takes = C.takes | {"flash", "ram"}
+
+    def __init__(self, summary: str, processor: str, triple: str, cpu: str) -> None:
+        self.summary, self.processor, self._flags = summary, processor, ["-target", triple, f"-mcpu={cpu}"]
+
+    def compile(self, folder: Path, source: str, level: str) -> str:
+        """Returns the object's name."""
+        flags = [
+            level,
+            "-g0",
+            "-fno-sanitize=all",
+            "-ffunction-sections",
+            "-fdata-sections",
+            "-fno-unwind-tables",
+            "-fomit-frame-pointer",
+        ]
+        compilers.run([*compilers.zig(), "cc", *self._flags, *flags, "-c", source, "-o", f"{source}.o"], folder)
+        return f"{source}.o"
+
+    def load(self, folder: Path, code: str, functions: list[str], memory: int) -> Emulator:
+        """Link an object or a library, keeping only what the functions need."""
+        kept = [f"-Wl,-e,{functions[0]}", *(f"-Wl,-u,{function}" for function in functions), "-Wl,--gc-sections"]
+        compilers.run([*compilers.zig(), "cc", *self._flags, "-Os", "-g", *kept, code, "-o", "program.elf"], folder)
+        return Emulator((folder / "program.elf").read_bytes(), self.processor, memory)
+
+    def implement(self, job: Job, made: Made) -> Made:
+        for name, content in made.sources.items():
+            (job.bench / name).write_bytes(content)
+        library = f"lib{job.top}.a"
+        compilers.run([*compilers.zig(), "ar", "rcsD", library, self._compiled(job)], job.bench)
+        emulator, counts = self.load(job.bench, library, [f"{job.top}_predict"], _memory(job)), []
+        for row in packed(job.vectors.few(2 * _COUNTED_ROWS)[:_COUNTED_ROWS]):
+            emulator.cpu.mem_write(emulator.BUFFER, row.tobytes())
+            counts.append(emulator.instructions(f"{job.top}_predict", emulator.BUFFER))
+        used = {"flash_bytes": emulator.flash, "ram_bytes": emulator.static_ram + emulator.stack_used()}
+        for (what, size), limit in zip(used.items(), (job.options.flash, job.options.ram), strict=True):
+            if limit and size > limit:
+                way = (
+                    "Leave out --optimize speed"
+                    if job.options.optimize == "speed"
+                    else "Shrink it with `logic2hw prune`"
+                )
+                cause = (
+                    f"it needs {size:,} bytes of {what.removesuffix('_bytes')}, {size - limit:,} more "
+                    f"than the {limit:,} given"
+                )
+                raise InputError(cause, f"{way}, or choose a larger part.", str(job.circuit.path or "the model"))
+        facts = {"resources": used | {"instructions": round(sum(counts) / len(counts))}}
+        return replace(made, facts=facts, products={library: (job.bench / library).read_bytes()})
+
+    def _compiled(self, job: Job) -> str:
+        return self.compile(job.bench, f"{job.top}.c", "-O2" if job.options.optimize == "speed" else "-Os")
+
+    def check(self, job: Job, claim: Claim) -> list[Check]:
+        """The library is run too, unless it holds just what the source compiles to."""
+        encoder, library, loaded = job.circuit.network.encoder, f"lib{job.top}.a", []
+        functions = [
+            f"{job.top}_{end}" for end in ("scores", "predict", *(("encode", "predict_raw") if encoder else ()))
+        ]
+
+        def prepare(code: str | None) -> Subject:
+            if code:
+                (job.bench / code).write_bytes(claim.read(code))
+            else:
+                copy_sources(job, claim)
+                code = self._compiled(job)
+            loaded.append(self.load(job.bench, code, functions, _memory(job)))
+            return partial(_run, loaded[-1], job)
+
+        checks = run_checks(job, {f"{job.top}.c, on an emulated {self.processor},": partial(prepare, None)})
+        if job.options.synth and loaded and (job.bench / f"{job.top}.c.o").read_bytes() not in claim.read(library):
+            checks += run_checks(job, {f"{library}, on an emulated {self.processor},": partial(prepare, library)})[1:]
+        return checks + ([check_raw(job, encoder, partial(_run_raw, loaded[-1], job))] if encoder and loaded else [])
+
+
+def _memory(job: Job) -> int:
+    network = job.circuit.network
+    return 2 * _second(job) + 4 * network.outputs
+
+
+def _second(job: Job) -> int:
+    """Where the second argument's buffer starts."""
+    return 4 * max(job.circuit.network.features, job.circuit.network.inputs)
+
+
+def _run(emulator: Emulator, job: Job, rows: Array) -> dict[str, Array]:
+    network, result = job.circuit.network, emulator.BUFFER + _second(job)
+    scores, labels = np.empty((len(rows), network.outputs), np.int32), np.empty(len(rows), int)
+    for index, row in enumerate(packed(rows)):
+        emulator.cpu.mem_write(emulator.BUFFER, row.tobytes())
+        emulator.call(f"{job.top}_scores", emulator.BUFFER, result)
+        scores[index] = np.frombuffer(emulator.cpu.mem_read(result, 4 * network.outputs), "<i4")
+        labels[index] = emulator.call(f"{job.top}_predict", emulator.BUFFER)
+    return {"scores": scores, "label": labels}
+
+
+def _run_raw(emulator: Emulator, job: Job, features: Array) -> tuple[Array, Array]:
+    bits, labels, result = [], [], emulator.BUFFER + _second(job)
+    for row in features.astype("<f4"):
+        emulator.cpu.mem_write(emulator.BUFFER, row.tobytes())
+        emulator.call(f"{job.top}_encode", emulator.BUFFER, result)
+        bits.append(np.frombuffer(emulator.cpu.mem_read(result, (job.circuit.network.inputs + 7) // 8), np.uint8))
+        labels.append(emulator.call(f"{job.top}_predict_raw", emulator.BUFFER))
+    return np.array(bits), np.array(labels)

@@ -1,0 +1,148 @@
+"""The targets that other programs load: WebAssembly, ONNX and AIGER."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from logic2hw.arrays import Array
+from logic2hw.deploy.job import Claim, Job, Made, Target
+from logic2hw.deploy.software import C, check_raw, copy_sources, packed, run_checks
+from logic2hw.emit.aiger import to_aiger
+from logic2hw.emit.templating import render
+from logic2hw.synth import FAMILIES, synthesize
+from logic2hw.tools import compilers, process
+from logic2hw.verify.crosscheck import Check, Subject, design_subject
+from logic2hw.verify.design import unpipelined
+from logic2hw.verify.readback import DesignError, read_back
+
+_ONNX_VALUES = 2**24  # pins times rows, at a time
+
+
+class Wasm(C):
+    summary = "A WebAssembly module, with an ES loader and types"
+
+    def write(self, job: Job) -> Made:
+        made, network = super().write(job), job.circuit.network
+        fields = {"name": job.top, "inputs": network.inputs, "features": network.features, "outputs": network.outputs}
+        fields |= {"raw": bool(network.encoder), "expects": network.encoder.expects if network.encoder else "bits"}
+        texts = {job.top + suffix: render(f"loader{suffix}", **fields) for suffix in (".mjs", ".d.mts")}
+        return replace(made, sources=made.sources | {name: text.encode() for name, text in texts.items()})
+
+    def implement(self, job: Job, made: Made) -> Made:
+        for name, content in made.sources.items():
+            (job.bench / name).write_bytes(content)
+        module = self._compiled(job)
+        return replace(made, facts={"resources": {"bytes": len(module)}}, products={f"{job.top}.wasm": module})
+
+    def _compiled(self, job: Job) -> bytes:
+        (job.bench / "wasm-exports.c").write_text(
+            render("wasm.c", name=job.top, raw=job.circuit.network.encoder), encoding="ascii"
+        )
+        stack = (job.circuit.netlist.nodes // 2**16 + job.circuit.network.outputs // 2**14 + 2) * 2**16
+        flags = ["-target", "wasm32-freestanding", "-O2", "-s", "-Wl,--no-entry", f"-Wl,-z,stack-size={stack}"]
+        compilers.run(
+            [*compilers.zig(), "cc", *flags, "wasm-exports.c", f"{job.top}.c", "-o", "module.wasm"], job.bench
+        )
+        return (job.bench / "module.wasm").read_bytes()
+
+    def check(self, job: Job, claim: Claim) -> list[Check]:
+        process.require_extra("wasmtime", "edge")
+        encoder, loaded = job.circuit.network.encoder, []
+
+        def prepare() -> Subject:
+            copy_sources(job, claim)
+            loaded.append(_Module(claim.read(f"{job.top}.wasm") if job.options.synth else self._compiled(job), job))
+            return loaded[0].run
+
+        checks = run_checks(job, {f"{job.top}.{'wasm' if job.options.synth else 'c'}, in wasmtime,": prepare})
+        return checks + ([check_raw(job, encoder, loaded[0].run_raw)] if encoder and loaded else [])
+
+
+class _Module:
+    def __init__(self, content: bytes, job: Job) -> None:
+        import wasmtime
+
+        self._store, self._network = wasmtime.Store(), job.circuit.network
+        try:
+            self._exports: Any = wasmtime.Instance(
+                self._store, wasmtime.Module(self._store.engine, content), []
+            ).exports(self._store)
+            self._input = self._call("input")
+        except (wasmtime.WasmtimeError, KeyError) as error:
+            raise DesignError(f"it does not load: {str(error).splitlines()[0]}") from error
+
+    def _call(self, function: str) -> Any:
+        return self._exports[function](self._store)
+
+    def _read(self, start: int, size: int) -> bytes:
+        return bytes(self._exports["memory"].read(self._store, start, start + size))
+
+    def run(self, rows: Array) -> dict[str, Array]:
+        scores, labels = [], []
+        for row in packed(rows):
+            self._exports["memory"].write(self._store, row.tobytes(), self._input)
+            scores.append(np.frombuffer(self._read(self._call("scores"), 4 * self._network.outputs), "<i4"))
+            labels.append(self._call("predict"))
+        return {"scores": np.array(scores), "label": np.array(labels)}
+
+    def run_raw(self, features: Array) -> tuple[Array, Array]:
+        bits, labels = [], []
+        for row in features.astype("<f4"):
+            self._exports["memory"].write(self._store, row.tobytes(), self._call("features"))
+            self._call("encode")
+            bits.append(np.frombuffer(self._read(self._input, (self._network.inputs + 7) // 8), np.uint8))
+            labels.append(self._call("predict"))
+        return np.array(bits), np.array(labels)
+
+
+class Onnx(Target):
+    summary = "An ONNX graph of standard operators"
+    takes = frozenset[str]()
+
+    def write(self, job: Job) -> Made:
+        from logic2hw.emit.onnx import to_onnx
+
+        process.require_extra("onnxruntime", "edge")
+        content = to_onnx(job.circuit.netlist, job.top)
+        return Made({f"{job.top}.onnx": content}, {"resources": {"bytes": len(content)}})
+
+    def check(self, job: Job, claim: Claim) -> list[Check]:
+        process.require_extra("onnxruntime", "edge")
+        return run_checks(
+            job, {f"{job.top}.onnx, in onnxruntime,": partial(self._subject, job, claim.read(f"{job.top}.onnx"))}
+        )
+
+    def _subject(self, job: Job, content: bytes) -> Subject:
+        import onnx
+        import onnxruntime
+
+        def run(rows: Array) -> dict[str, Array]:
+            parts = np.array_split(rows, min(len(rows), 1 + len(rows) * len(job.circuit.netlist.pins) // _ONNX_VALUES))
+            scores, labels = zip(*(session.run(["scores", "label"], {"x": part}) for part in parts), strict=True)
+            return {"scores": np.concatenate(scores), "label": np.concatenate(labels)}
+
+        try:
+            onnx.checker.check_model(content, full_check=True)
+            session = onnxruntime.InferenceSession(content, providers=["CPUExecutionProvider"])
+            run(np.zeros((1, job.circuit.network.inputs), np.uint8))
+        except Exception as error:  # the two libraries share no type of error
+            raise DesignError(f"it does not run: {str(error).splitlines()[0]}") from error
+        return run
+
+
+class Aiger(Target):
+    summary = "An and-inverter graph in binary AIGER"
+    takes = frozenset({"outputs", "raw_inputs", "raw_format"})
+
+    def write(self, job: Job) -> Made:
+        content = to_aiger(synthesize(job.circuit.netlist, FAMILIES["generic"], job.options.outputs))
+        return Made({f"{job.top}.aig": content}, {"resources": {"and_gates": int(content.split(maxsplit=6)[5])}})
+
+    def check(self, job: Job, claim: Claim) -> list[Check]:
+        def prepare() -> Subject:
+            design = unpipelined(read_back(claim.read(f"{job.top}.aig"), "aiger", None), 0)
+            return design_subject(design, job.circuit.network, claim.ports)
+
+        return run_checks(job, {f"{job.top}.aig, read back by Yosys,": prepare})

@@ -1,0 +1,122 @@
+"""The C target, and what the targets made from C share."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from logic2hw.arrays import Array
+from logic2hw.deploy.job import Claim, Job, Made, Target
+from logic2hw.emit.c import Cuts, to_c
+from logic2hw.emit.templating import render
+from logic2hw.errors import ToolError
+from logic2hw.networks import Binary, Encoder, OneHot, Thermometer
+from logic2hw.tools import compilers, process
+from logic2hw.verify.crosscheck import Check, Subject, cross_check, reference_subject, simulator_subject
+from logic2hw.verify.readback import DesignError
+
+_RAW_ROWS = 256
+
+
+class C(Target):
+    summary = "Portable C99"
+    takes = frozenset({"optimize"})
+
+    def write(self, job: Job) -> Made:
+        netlist, encoder = job.circuit.netlist, job.circuit.network.encoder
+        texts = to_c(netlist, job.top, job.options.optimize, encoder and cuts_of(encoder))
+        return Made(
+            {name: text.encode() for name, text in texts.items()},
+            {"resources": {"gates": netlist.gates, "sums": netlist.sums}},
+        )
+
+    def check(self, job: Job, claim: Claim) -> list[Check]:
+        outputs, encoder = job.circuit.network.outputs, job.circuit.network.encoder
+
+        def driven(content: Array, *arguments: str) -> bytes:
+            (job.bench / "in").write_bytes(content.tobytes())
+            process.run_logged([str(job.bench / "driver"), *arguments], job.bench, "the compiled C", compilers.LOG)
+            return (job.bench / "out").read_bytes()
+
+        def subject(rows: Array) -> dict[str, Array]:
+            results = np.frombuffer(driven(packed(rows), str(len(rows))), np.int32).reshape(len(rows), -1)
+            batch, single = results[:, :outputs], results[:, outputs:-1]
+            differs = (single != job.circuit.simulator.scores(rows)).any(axis=1, keepdims=True)
+            return {"scores": np.where(differs, single, batch), "label": results[:, -1]}
+
+        def prepare() -> Subject:
+            copy_sources(job, claim)
+            (job.bench / "check-driver.c").write_text(render("driver.c", name=job.top, raw=encoder), encoding="ascii")
+            compilers.run(
+                [*compilers.host(), *compilers.STRICT, "-O1", "check-driver.c", f"{job.top}.c", "-o", "driver"],
+                job.bench,
+            )
+            return subject
+
+        def raw(features: Array) -> tuple[Array, Array]:
+            results = np.frombuffer(driven(features, "raw", "1"), np.uint8).reshape(len(features), -1)
+            return results[:, 4:], results[:, :4].copy().view(np.int32)[:, 0]
+
+        checks = run_checks(job, {f"{job.top}.c, compiled, a row at a time and in batches,": prepare})
+        return checks + ([check_raw(job, encoder, raw)] if encoder and checks[-1].passed else [])
+
+
+def packed(rows: Array) -> Array:
+    """The bits past the last input are set, as callers may leave anything there."""
+    return np.packbits(np.pad(rows, ((0, 0), (0, -rows.shape[1] % 8)), constant_values=1), axis=1, bitorder="little")
+
+
+def copy_sources(job: Job, claim: Claim) -> None:
+    for name in (f"{job.top}.c", f"{job.top}.h"):
+        (job.bench / name).write_bytes(claim.read(name))
+
+
+def run_checks(job: Job, preparers: dict[str, Callable[[], Subject]]) -> list[Check]:
+    """Cross-check each subject that can be prepared. One that does not compile or load has failed."""
+    subjects, failed = {"the simulator against the reference model": simulator_subject(job.circuit)}, []
+    for title, prepare in preparers.items():
+        what = f"{title} against the reference model"
+        try:
+            subjects[what] = prepare()
+        except (ToolError, DesignError) as error:
+            if isinstance(error, ToolError) and not error.log:
+                raise
+            failed.append(Check(what, job.vectors.method, 0, False, problem=error.cause))
+    return cross_check(reference_subject(job.circuit), subjects, job.vectors) + failed
+
+
+def check_raw(job: Job, encoder: Encoder, run: Callable[[Array], tuple[Array, Array]]) -> Check:
+    """`run` gives the packed bits and the label of float32 rows. These lie on the encoder's edges, and just below."""
+    cuts, random = cuts_of(encoder), np.random.default_rng(0)
+    features = np.zeros((_RAW_ROWS, cuts.features), np.float32)
+    for row in features:
+        order = random.permutation(len(cuts.sources))
+        row[cuts.sources[order]] = cuts.edges[cuts.rows[order], random.integers(cuts.edges.shape[1], size=len(order))]
+    below = features - 1 if isinstance(encoder, Binary) and encoder.edges is None else np.nextafter(features, -np.inf)
+    features = np.where(random.random(features.shape) < 0.5, features, below)
+    bits, (found, labels) = encoder.encode(features).view(np.uint8), run(features)
+    agree = (found == np.packbits(bits, axis=1, bitorder="little")).all() and (
+        labels == job.circuit.predict(bits, True)
+    ).all()
+    return Check(
+        "the raw entry point against the model's encoder",
+        "sampled",
+        _RAW_ROWS,
+        bool(agree),
+        problem=None if agree else "they differ",
+    )
+
+
+def cuts_of(encoder: Encoder) -> Cuts:
+    each, same = np.arange(encoder.features), np.zeros(encoder.features, int)
+    described = encoder.features, encoder.expects
+    match encoder:
+        case Thermometer():
+            edges = encoder.thresholds.astype(float).clip(-3e38, 3e38).astype(np.float32)
+            edges, rows = np.unique(np.nextafter(edges, np.inf) if encoder.strict else edges, return_inverse=True)
+            return Cuts(*described, encoder.sources, rows, edges[:, None], 1)
+        case OneHot():
+            return Cuts(*described, each, same, encoder.edges[None], encoder.bits // encoder.features, encoder.dark)
+        case Binary(edges=np.ndarray() as edges, groups=np.ndarray() as groups):
+            return Cuts(*described, each, groups, edges.astype(np.float32), encoder.width)
+    width = encoder.bits // encoder.features
+    return Cuts(*described, each, same, np.arange(1, 2**width, dtype=np.float32)[None], width)

@@ -1,0 +1,17 @@
+"""An encoder as the C code takes it."""
+
+from typing import NamedTuple
+
+from logic2hw.arrays import Array
+
+
+class Cuts(NamedTuple):
+    """Each number counts the entries of a row of `edges` that its feature reaches, and then becomes bits."""
+
+    features: int
+    expects: str
+    sources: Array  # the feature of each number
+    rows: Array  # of `edges`, for each number
+    edges: Array  # float32, rising along each row
+    width: int  # the bits of a number
+    one_hot_from: int | None = None  # the count that lights its first bit, unless the bits are binary digits

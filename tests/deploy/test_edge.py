@@ -1,0 +1,161 @@
+import functools
+import http.server
+import shutil
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+import numpy as np
+import onnx
+import pytest
+
+import logic2hw
+from logic2hw import Circuit
+from logic2hw.networks import Binary, Thermometer
+from logic2hw.tools import compilers, process
+from logic2hw.tools.emulator import Emulator
+from tests import nets
+
+ROOT = Path(__file__).parents[2]
+GATES = nets.gate_net(37, [90, 120], 3, seed=1)
+
+
+@pytest.mark.parametrize("optimize", ["size", "speed"])
+@pytest.mark.parametrize("seed", range(12))
+def test_c_is_exact_and_clean_for_random_nets(tmp_path, seed, optimize):
+    report = logic2hw.build(Circuit(nets.network_of(seed)), tmp_path, target="c", optimize=optimize)
+    assert report.passed, report.checks
+
+
+@pytest.mark.parametrize("optimize", ["size", "speed"])
+@pytest.mark.parametrize(
+    "network", [GATES, nets.threshold_net([96, 40, 10], encoder=Binary(12)), nets.hex_grid()], ids=lambda net: net.kind
+)
+def test_c_needs_nothing_and_serves_cpp_and_8_bit_parts(tmp_path, network, optimize):
+    assert logic2hw.build(Circuit(network), tmp_path, target="c", optimize=optimize).passed
+    (tmp_path / "main.cpp").write_text(
+        '#include "net.h"\nint main() { uint8_t x[net_INPUT_BYTES] = {}; return net_predict(x) < 0; }'
+    )
+    for command in (
+        ["cc", *compilers.STRICT, "-pedantic", "-O2", "-fno-stack-protector", "-c", "net.c"],
+        ["c++", "-Wall", "-Wextra", "-Werror", "main.cpp", "net.o"],
+        ["c++", "-Wall", "-Wextra", "-Werror", "-fsyntax-only", "-xc++", "net.c"],
+        [
+            *compilers.zig(),
+            "cc",
+            "-target",
+            "avr-freestanding",
+            "-mcpu=atmega328p",
+            *compilers.STRICT,
+            "-Os",
+            "-c",
+            "net.c",
+            "-o",
+            "avr.o",
+        ],
+        ["./a.out"],
+    ):
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+    symbols = [
+        line.split()[-2:] for line in subprocess.check_output(["nm", tmp_path / "net.o"], text=True).splitlines()
+    ]
+    assert [name for kind, name in symbols if kind in "UBbDd" and not name.startswith(("mem", "_GLOBAL"))] == []
+
+
+@pytest.mark.parametrize("target", ["c", "cortex-m0", "wasm"])
+@pytest.mark.parametrize(
+    "encoder",
+    [
+        Thermometer.per_feature(np.linspace(-1, 1, 12).reshape(4, 3)),
+        Binary(6, 2, np.float32([[-1, 0, 0.3]]), np.zeros(6, int)),
+    ],
+)
+def test_the_raw_entry_point(tmp_path, target, encoder):
+    report = logic2hw.build(Circuit(nets.gate_net(12, [40], 2, encoder=encoder)), tmp_path, target=target)
+    assert (report.passed, report.checks[-1].what.startswith("the raw entry")) == (True, True)
+
+
+@pytest.mark.parametrize(
+    ("target", "file"),
+    [
+        ("c", "net.c"),
+        ("rv32", "net.c"),
+        ("rv32", "libnet.a"),
+        ("wasm", "net.wasm"),
+        ("onnx", "net.onnx"),
+        ("aiger", "net.aig"),
+    ],
+)
+def test_verify_runs_the_file_on_disk(cli, tmp_path, target, file):
+    for folder, network in (("ours", GATES), ("other", nets.gate_net(37, [90, 120], 3, seed=2))):
+        logic2hw.build(Circuit(network), tmp_path / folder, target=target)
+    assert "sampled" in cli("verify", tmp_path / "ours").out
+    shutil.copy(tmp_path / "other" / file, tmp_path / "ours")
+    assert cli("verify", tmp_path / "ours", status=1).err.startswith("check failed")
+
+
+def test_a_model_over_the_limit_is_told_so(cli, tmp_path):
+    Circuit(GATES).save(tmp_path / "m.l2hw")
+    arguments = ("build", tmp_path / "m.l2hw", "-o", tmp_path / "out", "--target", "cortex-m4")
+    used = cli(*arguments, "--flash", "4K", "--json").json["resources"]
+    assert 500 < used["flash_bytes"] < 4096
+    assert (
+        f"1 more than the {used['ram_bytes'] - 1} given"
+        in cli(*arguments, "--ram", used["ram_bytes"] - 1, status=2).err
+    )
+    assert cli(*arguments, "--optimize", "speed", "--json").json["resources"]["instructions"] < used["instructions"] / 4
+
+
+def test_a_missing_extra_gets_the_install_command(cli, tmp_path, monkeypatch):
+    Circuit(GATES).save(tmp_path / "m.l2hw")
+    monkeypatch.setattr(process.importlib.util, "find_spec", lambda name: None)
+    assert (
+        'pip install ".[edge]"'
+        in cli("build", tmp_path / "m.l2hw", "-o", tmp_path / "out", "--target", "rv32", status=2).err
+    )
+
+
+def test_onnx_has_a_few_standard_nodes_a_layer(tmp_path):
+    logic2hw.build(Circuit(GATES), tmp_path, target="onnx")
+    graph = onnx.load(tmp_path / "net.onnx").graph
+    assert ({node.domain for node in graph.node}, graph.output[0].name) == ({""}, "scores")
+    assert len(graph.node) < 30
+
+
+def test_the_real_binarized_net_fits_10_kb(cli, corpus, tmp_path):
+    report = cli("build", corpus / "threshold/tfc-finn.onnx", "-o", tmp_path, "--target", "cortex-m4", "--json").json
+    assert report["resources"]["flash_bytes"] <= 10_000
+
+
+def test_the_worked_microcontroller_folder(tmp_path):
+    shutil.copytree(ROOT / "targets/microcontroller", tmp_path, dirs_exist_ok=True)
+    tools = [
+        f"LOGIC2HW={sys.executable} -m logic2hw",
+        f"CC={' '.join(compilers.zig())} cc",
+        f"MODEL={ROOT}/models/digits.l2hw",
+    ]
+    subprocess.run(["make", *tools], cwd=tmp_path, check=True)
+    emulator = Emulator((tmp_path / "firmware.elf").read_bytes(), "cortex-m4", 0)
+    assert {"reset", "net_scores"} <= emulator.symbols.keys()
+
+
+def test_drawing_a_digit_in_the_browser(tmp_path, page):
+    circuit = logic2hw.load(ROOT / "models/mnist16.l2hw")
+    logic2hw.build(circuit, tmp_path / "build", target="wasm", name="net")
+    shutil.copy(ROOT / "targets/browser/index.html", tmp_path)
+    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        page.goto(f"http://127.0.0.1:{server.server_port}/")
+        page.wait_for_selector("#scores li")
+        box = page.locator("canvas").bounding_box()
+        page.mouse.move(box["x"] + box["width"] * 0.55, box["y"] + box["height"] * 0.2)
+        page.mouse.down()
+        page.mouse.move(box["x"] + box["width"] * 0.47, box["y"] + box["height"] * 0.8, steps=20)
+        page.mouse.up()
+        server.shutdown()
+    row = page.evaluate("Array.from(window.pixels)")
+    assert [int(text) for text in page.locator("#scores output").all_inner_texts()] == circuit.scores(row)[0].tolist()
+    assert page.inner_text("#label") == "1"

@@ -43,15 +43,21 @@ def best(work, seconds=1.0):
     return min(times)
 
 
+# A child's peak memory starts at its parent's, so a small process stands between.
+_LAUNCHER = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run([sys.executable, *sys.argv[1:]], stdout=subprocess.DEVNULL, check=True)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)
+"""
+
+
 def command(*arguments, **environment):
     """The seconds and the peak megabytes of a Python process."""
-    start = time.perf_counter()
-    child = subprocess.Popen(
-        [sys.executable, *map(str, arguments)], stdout=subprocess.DEVNULL, env=os.environ | environment
+    printed = subprocess.check_output(
+        [sys.executable, "-c", _LAUNCHER, *map(str, arguments)], env=os.environ | environment
     )
-    _, status, usage = os.wait4(child.pid, 0)
-    assert status == 0, arguments
-    return time.perf_counter() - start, usage.ru_maxrss / 1024
+    return tuple(map(float, printed.split()))
 
 
 def torchlogix(*arguments):

@@ -3,6 +3,7 @@
 import sys
 from importlib import import_module
 from pkgutil import iter_modules
+from typing import Annotated
 
 import typer
 
@@ -13,7 +14,6 @@ from logic2hw.errors import Logic2hwError
 app = typer.Typer(
     help="Take a trained gate net, threshold net or hex grid to hardware that computes the same thing.",
     no_args_is_help=True,
-    add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
@@ -22,6 +22,21 @@ app = typer.Typer(
 for module in iter_modules(__path__):
     if command := getattr(import_module(f"{__name__}.{module.name}"), module.name, None):
         app.command()(with_groups(command))
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"logic2hw {version('logic2hw')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    pass
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -71,12 +71,13 @@ class Board(Fpga):
         (job.bench / "pins").write_bytes(made.sources[top + self._kit.pin_file])
         kinds, _ = self.synthesized(job, f"{top}_board", f"{top}.v", f"{top}_board.v")
         facts = made.facts | self.measured(job, kinds, device.flow.pins)
-        facts["fmax_mhz"] = self.routed(job, device.flow.pins, device.flow.placed, "placed")
+        facts["fmax_mhz"] = self.timed(job, device.flow.pins, device.flow.placed, "placed")
         nextpnr.pack(list(device.packer), job.bench)
         bytes_a_row = link.frame_length(job.circuit.network.inputs) + link.frame_length(
             ports_of(job.circuit, job.options.outputs).width
         )
         facts |= {
+            "routed": True,
             "clock_mhz": self._kit.clock_mhz,
             "rows_per_second": (job.options.baud or link.BAUD) // (10 * bytes_a_row),
         }

@@ -13,7 +13,7 @@ import numpy as np
 
 from logic2hw import emit
 from logic2hw.circuit import Circuit, load
-from logic2hw.deploy.folder import Folder
+from logic2hw.deploy.folder import Folder, held
 from logic2hw.deploy.job import Claim, Job
 from logic2hw.deploy.options import Options
 from logic2hw.deploy.raw import as_built
@@ -53,8 +53,8 @@ def build(
     wanted.require_only(chosen.takes, target)
     top = emit.check_name(circuit.name if name is None else name)
     rows = None if data is None else read_rows(circuit.network, data, encoded)
-    place = Folder(Path(folder), [circuit.path, rows.path if rows else None])
-    with _job(circuit, top, wanted, rows) as job:
+    with held(Path(folder)), _job(circuit, top, wanted, rows) as job:
+        place = Folder(Path(folder), [circuit.path, None if rows is None else rows.path])
         netlist, made = job.circuit.netlist, chosen.write(job)
         facts = {"score_width": netlist.score_width, "score_signed": netlist.score_signed, "latency_cycles": 0}
         common = facts | {"scale": list(netlist.readout.scale), "offset": list(netlist.readout.offset)}
@@ -83,8 +83,8 @@ def verify_build(
     report, circuit = Report.read(path), load(path / MODEL)
     require(timeout >= 0, f"the timeout cannot be {timeout}", "Give seconds.")
     rows = None if data is None else read_rows(circuit.network, data, encoded)
-    place = Folder(path, [rows.path if rows else None])
-    with _job(circuit, report.top, report.options, rows) as job, _logs_kept(job, place, report):
+    place = Folder(path, [None if rows is None else rows.path])
+    with held(path), _job(circuit, report.top, report.options, rows) as job, _logs_kept(job, place, report):
         return _check(job, place, report, timeout, True, simulator)
 
 

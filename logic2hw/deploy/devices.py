@@ -19,9 +19,6 @@ class Device(NamedTuple):
     packer: tuple[str, ...] = ()
 
 
-# The default router stalls on these carry chains: on iCE40, wherever one net is both operands of a carry.
-_ROUTER = ("--router", "router2")
-
 _ICE40 = Flow("synth_ice40", "ICESTORM_LC", "--asc", "--pcf=pins")
 _ECP5 = Flow("synth_ecp5 -nowidelut", "TRELLIS_COMB", "--textcfg", "--lpf=pins")
 _XC7 = Flow("synth_xilinx -flatten -noiopad -nowidelut", "LUT")
@@ -29,12 +26,13 @@ _GOWIN = Flow("synth_gowin -nowidelut", "LUT4", "--write", "--vopt=cst=pins")
 
 
 def _ice40(size: str, package: str, family: str, cells: int) -> Device:
-    place = ("nextpnr-ice40", f"--{size}", "--package", package, *_ROUTER)
+    # The default router never finishes where one net is both operands of a carry, as at the start of each ripple.
+    place = ("nextpnr-ice40", f"--{size}", "--package", package, "--router", "router2")
     return Device(f"iCE40{size.upper()}", family, cells, _ICE40, place, ("icepack", "placed", "bitstream"))
 
 
 def _ecp5(size: str, cells: int) -> Device:
-    place = ("nextpnr-ecp5", f"--{size}", "--package", "CABGA381", "--speed", "6", *_ROUTER)
+    place = ("nextpnr-ecp5", f"--{size}", "--package", "CABGA381", "--speed", "6")
     return Device(f"LFE5U-{size[:-1]}F", "ecp5", cells, _ECP5, place, ("ecppack", "--compress", "placed", "bitstream"))
 
 

@@ -1,12 +1,33 @@
 """A build folder, in which only the files that a build wrote are ever replaced."""
 
-from collections.abc import Iterable
+import hashlib
+import os
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+
+from filelock import FileLock, Timeout
 
 from logic2hw import files
 from logic2hw.deploy.report import FILE, Report
 from logic2hw.errors import InputError
+
+
+@contextmanager
+def held(path: Path) -> Iterator[None]:
+    """Keep other builds out of the folder. The lock is on its path, as it need not exist yet."""
+    digest = hashlib.sha256(os.fsencode(path.resolve())).hexdigest()[:32]
+    lock = FileLock(Path(tempfile.gettempdir()) / f"logic2hw-{digest}.lock")
+    try:
+        lock.acquire(blocking=False)
+    except Timeout as error:
+        raise InputError("is in use by another build", "Wait for that, or choose another folder.", str(path)) from error
+    try:
+        yield
+    finally:
+        lock.release()
 
 
 class Folder:

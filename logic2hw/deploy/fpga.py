@@ -120,20 +120,11 @@ class Fpga(Verilog):
         part = {"name": device.part, "cells": device.cells, "full": round(cells / device.cells, 4)}
         return {"resources": {"cells": cells, "registers": registers}, "primitives": kinds, "part": part}
 
-    def routed(self, job: Job, *options: str) -> float | None:
-        clock = ["--freq", f"{self.clock(job):g}"] if self.clock(job) else []
-        arguments = [
-            *self.device(job).nextpnr,
-            "--json",
-            "design.json",
-            "--timing-allow-fail",
-            "--seed",
-            "1",
-            *clock,
-            *options,
-        ]
-        fmax = nextpnr.run(arguments, job.bench).fmax_mhz
-        return fmax and math.floor(fmax * 100) / 100
+    def timed(self, job: Job, *options: str) -> float | None:
+        """Routing takes far longer than placement, so it is done only where there is a clock rate to confirm."""
+        steps = ["--freq", f"{self.clock(job):g}"] if self.clock(job) else ["--no-route"]
+        common = ["--json", "design.json", "--timing-allow-fail", "--seed", "1"]
+        return nextpnr.run([*self.device(job).nextpnr, *common, *steps, *options], job.bench).fmax_mhz
 
     def place(self, job: Job, made: Made) -> Made:
         kinds, ports = self.synthesized(job, job.top, f"{job.top}.v")
@@ -142,9 +133,9 @@ class Fpga(Verilog):
             return Made(made.sources, facts)
         (job.bench / "harness.v").write_text(_harness(job.top, ports), encoding="ascii")
         self.measured(job, self.synthesized(job, "harness", f"{job.top}.v", "harness.v")[0])
-        if fmax := self.routed(job):
+        if fmax := self.timed(job):
             words = math.ceil(job.circuit.network.inputs / (word_of(job) or math.inf)) or 1
-            facts |= {"fmax_mhz": fmax, "rows_per_second": int(fmax * 1e6 / words)}
+            facts |= {"fmax_mhz": fmax, "routed": bool(self.clock(job)), "rows_per_second": int(fmax * 1e6 / words)}
         return Made(made.sources, facts)
 
 

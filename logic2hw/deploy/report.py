@@ -8,6 +8,7 @@ from typing import Any, Self
 from logic2hw import emit
 from logic2hw.deploy.options import Options
 from logic2hw.errors import InputError, about
+from logic2hw.notebook import html_table
 from logic2hw.verify.crosscheck import Check
 
 FILE = "report.json"
@@ -55,7 +56,12 @@ class Report:
             ),
         }
         lines |= {title: form.format(facts[key]) for key, (title, form) in _LINES.items() if facts.get(key)}
+        if "fmax_mhz" in facts:
+            lines["clock rate"] += " after routing" if facts.get("routed") else " after placement; --clock routes it"
         return lines | {f"check {number}": str(check) for number, check in enumerate(self.checks, 1)}
+
+    def _repr_html_(self) -> str:
+        return html_table(self.summary())
 
     def as_json(self) -> dict[str, Any]:
         head = {"generator": _GENERATOR, "top": self.top, "target": self.target, "options": self.options.given()}

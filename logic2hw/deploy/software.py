@@ -23,7 +23,7 @@ class C(Target):
 
     def write(self, job: Job) -> Made:
         netlist, encoder = job.circuit.netlist, job.circuit.network.encoder
-        texts = to_c(netlist, job.top, job.options.optimize, encoder and cuts_of(encoder))
+        texts = to_c(netlist, job.top, job.options.optimize, cuts_of(encoder) if encoder else None)
         return Made(
             {name: text.encode() for name, text in texts.items()},
             {"resources": {"gates": netlist.gates, "sums": netlist.sums}},

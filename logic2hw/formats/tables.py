@@ -140,7 +140,7 @@ def _quickly(body: list[str], separator: str, roles: str) -> tuple[Array, Array]
         if len(table) == len(body) and not any(
             part.any() for name, _, _ in fields[1:] if name[0] == _SKIPPED for part in [table[name]]
         ):
-            return np.hstack(x), np.hstack(y) if y else np.empty((len(body), 0), object)
+            return np.hstack(x) if x[1:] else x[0], np.hstack(y) if y else np.empty((len(body), 0), object)
     return None
 
 

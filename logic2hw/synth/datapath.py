@@ -88,6 +88,7 @@ def synthesize(
         raise InputError(f"there are no outputs {outputs!r}", f"Choose from {', '.join(OUTPUT_CHOICES)}.")
     if not 0 <= pipeline <= MAX_STAGES:
         raise InputError(f"a pipeline cannot have {pipeline} stages", f"Give 0 to {MAX_STAGES}.")
+    family = family.pipelined() if pipeline or clock_mhz else family
     logic, ports = expand(netlist, family, OUTPUT_CHOICES[outputs])
     cells = cells_for(logic, family, (bit for bits in ports.values() for bit in bits))
     latency, period = stages.assign(cells, family, pipeline, 1000 / clock_mhz if clock_mhz else None)

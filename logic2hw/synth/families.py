@@ -31,6 +31,12 @@ class Family:
     register_ns: float
     shared_pins: int = 0  # up to this many, one LUT makes two functions
 
+    def pipelined(self) -> "Family":
+        """Gates inside an ECP5's chains save cells, but bring more wires to a tile than route well at speed."""
+        if self.link is not _ecp5_link:
+            return self
+        return replace(self, link=_ecp5_plain_link, shortest_ripple=2, longest_chain=8)
+
     def cost(self, pins: int) -> float:
         if pins > self.lut_pins:
             return float(2 ** (pins - self.lut_pins + 1) - 1)
@@ -46,6 +52,10 @@ def _ecp5_link(a: Function, b: Function) -> Link | None:
     if len(pins) > 4 or (found := _ecp5_setting(a.over(pins), b.over(pins), len(pins))) is None:
         return None
     return Link(tuple(pins[place] if place < len(pins) else 1 for place in found[0]), found[1])
+
+
+def _ecp5_plain_link(a: Function, b: Function) -> Link | None:
+    return _ecp5_link(a, b) if len(a.pins) < 2 and len(b.pins) < 2 else None
 
 
 @cache
@@ -81,6 +91,6 @@ FAMILIES = {
     "gowin": replace(_GENERIC, lut_ns=1.8, chain_ns=4.0, carry_ns=0.1, register_ns=1.5),
     "ice40": _ICE40,
     "ice40up": replace(_ICE40, lut_ns=3.9, chain_ns=7.0, carry_ns=0.33, register_ns=2.6),
-    "ecp5": Family("ecp5", 4, _ecp5_link, 1, 32, 1.5, lut_ns=1.3, chain_ns=2.6, carry_ns=0.04, register_ns=0.9),
+    "ecp5": Family("ecp5", 4, _ecp5_link, 1, 32, 1.5, lut_ns=1.9, chain_ns=3.6, carry_ns=0.05, register_ns=1.3),
     "xc7": Family("xc7", 6, _xc7_link, 2, 0, 0.7, 0.8, 1.3, 0.03, 0.6, shared_pins=5),
 }

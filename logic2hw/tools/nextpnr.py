@@ -1,6 +1,5 @@
 """Running nextpnr and the bitstream packers: those on PATH, or else the builds that pip installs."""
 
-import json
 import re
 import shutil
 from pathlib import Path
@@ -22,7 +21,7 @@ _INSTALLED = {
 
 class Outcome(NamedTuple):
     used: dict[str, int]  # by type of cell
-    fmax_mhz: float | None
+    fmax_mhz: float | None  # after routing, or if that was left out, after placement
 
 
 def command(program: str) -> list[str]:
@@ -31,10 +30,12 @@ def command(program: str) -> list[str]:
 
 def run(arguments: list[str], folder: Path) -> Outcome:
     program, *options = arguments
-    printed = process.run_logged([*command(program), *options, "--report", "pnr.json"], folder, "nextpnr", LOG)
+    printed = process.run_logged([*command(program), *options], folder, "nextpnr", LOG)
     used = {match[1]: int(match[2]) for line in printed if (match := re.search(r"(\w+): +(\d+)/ *\d+ +\d+%", line))}
-    clocks = json.loads((folder / "pnr.json").read_bytes()).get("fmax", {})
-    return Outcome(used, min((clock["achieved"] for clock in clocks.values()), default=None))
+    rates = [
+        float(match[1]) for line in printed if (match := re.search(r"Max frequency for clock .*: ([\d.]+) MHz", line))
+    ]
+    return Outcome(used, rates[-1] if rates else None)
 
 
 def pack(arguments: list[str], folder: Path) -> None:

@@ -8,6 +8,7 @@ import pytest
 
 import logic2hw
 from logic2hw import Circuit
+from logic2hw.deploy.folder import held
 from logic2hw.deploy.fpga import Fpga
 from logic2hw.deploy.rtl import ports_of
 from logic2hw.networks import Binary, Thermometer
@@ -69,6 +70,12 @@ def test_the_bench_fails_on_wrong_vectors(cli, model, out):
     cli("build", model, "-o", out)
     edit(out / "net_vectors.hex", r"^(..).", lambda match: match[1] + "01"[match[0][-1] == "0"])
     assert "FAIL: 127 of 128" in cli("verify", out, "--simulator", "icarus", status=1).err
+
+
+def test_two_builds_do_not_share_a_folder(cli, model, out):
+    with held(out):
+        assert "in use by another build" in cli("build", model, "-o", out, status=2).err
+    cli("build", model, "-o", out)
 
 
 def test_only_our_own_files_are_replaced(cli, model, out):

@@ -1,12 +1,16 @@
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
 from logic2hw import files
 from logic2hw.cli.options import Baud, DataFile, Json, Model, RawFormat, RawInputs, Reading
 from logic2hw.cli.printing import conclude, show
-from logic2hw.errors import about
+from logic2hw.errors import InputError, about
+
+if TYPE_CHECKING:
+    from logic2hw.circuit import Circuit
+    from logic2hw.rows import Rows
 
 _SHOWN_ROWS = 10
 
@@ -16,6 +20,7 @@ def run(
     data: DataFile,
     reading: Reading,
     output: Annotated[Path | None, Option("-o", "--output", help="Write the scores to this .npy or .csv.")] = None,
+    use_float: Annotated[bool, Option("--float", help="Run the float net that `train mlp` kept.")] = False,
     trace: Annotated[Path | None, Option(help="Write every gate's waveform to this .vcd.")] = None,
     trace_rows: Annotated[int, Option(min=1, help="The rows to trace, from the first.")] = 256,
     port: Annotated[str | None, Option(help="Also ask the board on this serial port, and compare.")] = None,
@@ -34,14 +39,15 @@ def run(
             files.require_suffix(path, *suffixes)
     circuit = model.load()
     rows = reading.rows(circuit, data)
+    if use_float:
+        if trace or port:
+            raise InputError("a float net has no waveforms and no board", "Leave out --float.")
+        _run_float(circuit, rows, output, as_json)
+        return
     with about(data):
         scores = circuit.simulate(rows.samples)
         correct = None if rows.y is None else int(correct_rows(circuit.netlist, scores, rows.y).sum())
-    result: dict[str, Any] = {"rows": len(scores)}
-    lines: dict[str, object] = {"rows": f"{len(scores):,}"}
-    if correct is not None and len(scores):
-        result |= {"correct": correct, "accuracy": correct / len(scores)}
-        lines["accuracy"] = f"{correct / len(scores):.2%} ({correct:,} of {len(scores):,})"
+    result, lines = _summary(len(scores), correct)
     if output:
         write_scores(output, scores)
         result["output"] = lines["wrote"] = str(output)
@@ -65,3 +71,28 @@ def run(
         result["board"], lines["board"] = check_json(checks[0]), checks[0]
     show(result, lines, as_json)
     conclude(checks, all(check.passed for check in checks))
+
+
+def _summary(rows: int, correct: int | None) -> tuple[dict[str, Any], dict[str, object]]:
+    result: dict[str, Any] = {"rows": rows}
+    lines: dict[str, object] = {"rows": f"{rows:,}"}
+    if correct is not None and rows:
+        result |= {"correct": correct, "accuracy": correct / rows}
+        lines["accuracy"] = f"{correct / rows:.2%} ({correct:,} of {rows:,})"
+    return result, lines
+
+
+def _run_float(circuit: "Circuit", rows: "Rows", output: Path | None, as_json: bool) -> None:
+    from logic2hw.train.floats import run_float, write_outputs
+
+    found = run_float(circuit, rows)
+    result, lines = _summary(len(rows), found.correct)
+    if len(rows):
+        result["agreement"], lines["agreement"] = found.agreement, f"{found.agreement:.2%}, with the hardened net"
+    if output:
+        write_outputs(output, found.outputs)
+        result["output"] = lines["wrote"] = str(output)
+    else:
+        result["first_rows"] = [{"outputs": row} for row in found.outputs[:_SHOWN_ROWS].tolist()]
+        lines |= {f"row {i}": row.round(4).tolist() for i, row in enumerate(found.outputs[:_SHOWN_ROWS])}
+    show(result, lines, as_json)

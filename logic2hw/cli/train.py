@@ -1,0 +1,175 @@
+import inspect
+import sys
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Exit, Option
+
+from logic2hw import files
+from logic2hw.cli.options import Json
+from logic2hw.cli.printing import counted, show
+from logic2hw.errors import InputError
+
+if TYPE_CHECKING:
+    from logic2hw.train import Trained
+
+INTERRUPTED = 130
+_SAT = {"found": "found a grid with zero error", "none": "proved that this size has no grid with zero error"}
+
+
+class Kind(StrEnum):
+    hex = "hex"
+    threshold = "threshold"
+    mlp = "mlp"
+    gates = "gates"
+
+
+@dataclass(frozen=True)
+class Classifying:
+    test: Annotated[Path | None, Option(help="Not hex: held-out rows, in place of a share of --data.")] = None
+    hold_out: Annotated[float | None, Option(metavar="SHARE", help="Not hex: 0.2, or none of a table.")] = None
+    target_columns: Annotated[int | None, Option(min=1, metavar="N", help="Not hex: the last N are targets.")] = None
+    layers: Annotated[str | None, Option(help='mlp: as "2:sigmoid,1:sigmoid". gates: as 2500,2500.')] = None
+    epochs: Annotated[int | None, Option(help="mlp, gates: passes over the data.")] = None
+    learning_rate: Annotated[float | None, Option(help="mlp, gates: Adam's first step size.")] = None
+    input_bits: Annotated[int | None, Option(help="mlp: of a fixed-point input; 8.")] = None
+    weight_bits: Annotated[int | None, Option(help="mlp: of a hardened weight, at most; 8.")] = None
+    levels: Annotated[int | None, Option(help="gates, threshold: thresholds for each real column.")] = None
+    batch_size: Annotated[int | None, Option(help="gates: rows a step; 128.")] = None
+    tau: Annotated[float | None, Option(help="gates: what divides the votes in the loss.")] = None
+    hidden: Annotated[str | None, Option(help="threshold: as 32,16, or none. By default one layer grows.")] = None
+    weights: Annotated[str | None, Option(metavar="ternary|binary", help="threshold: binary is ±1.")] = None
+    generations: Annotated[int | None, Option(help="threshold: at most this many.")] = None
+    population: Annotated[int | None, Option(help="threshold: offspring a generation; 200.")] = None
+
+
+@dataclass(frozen=True)
+class Grid:
+    rows: Annotated[int | None, Option(help="hex: 24.")] = None
+    columns: Annotated[int | None, Option(help="hex: 10, unless the inputs lie on other steps.")] = None
+    ramp: Annotated[int | None, Option(help="hex: rows that widen, and that narrow; half of all.")] = None
+    method: Annotated[str | None, Option(metavar="auto|sat|anneal", help="hex: auto tries SAT first.")] = None
+    fewest_rows: Annotated[bool | None, Option("--fewest-rows", help="hex: for zero error, up to --rows.")] = None
+    conflicts: Annotated[int | None, Option(help="hex: the limit of a SAT search; 100000.")] = None
+    round_targets: Annotated[bool | None, Option("--round-targets", help="hex: to the grid's steps.")] = None
+
+
+@dataclass(frozen=True)
+class Annealing:
+    steps: Annotated[int | None, Option(help="hex: of annealing; 50000.")] = None
+    candidates: Annotated[int | None, Option(help="hex: mutated copies a step; 64.")] = None
+    start_temperature: Annotated[float | None, Option(help="hex: 1.0.")] = None
+    end_temperature: Annotated[float | None, Option(help="hex: 0.001.")] = None
+    mutations: Annotated[int | None, Option(help="hex: of a copy at first; 12.")] = None
+    mutation_decay: Annotated[float | None, Option(help="hex: their factor each step; 0.99.")] = None
+    restart_after: Annotated[int | None, Option(help="hex: steps with no gain; 5000.")] = None
+    penalty: Annotated[float | None, Option(help="hex: where no output fires and one should; 1e6.")] = None
+
+
+def train(
+    kind: Annotated[Kind, Argument(metavar="hex|threshold|mlp|gates", help="The kind of network.")],
+    data: Annotated[Path, Option(help="A row a sample. A table's last column is the target.")],
+    output: Annotated[Path, Option("-o", "--output", help="The .l2hw to write.")],
+    classifying: Classifying,
+    grid: Grid,
+    annealing: Annealing,
+    seed: Annotated[int, Option(min=0, help="The same seed gives the same net.")] = 0,
+    plot: Annotated[Path | None, Option(help="The loss plot, .png or .svg; OUT.loss.png by default.")] = None,
+    no_plot: Annotated[bool, Option("--no-plot", help="Write no loss plot.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Train a network on data. Ctrl-C saves the best so far. An option that is left out is chosen from the data."""
+    from logic2hw import train as trainers
+
+    files.require_suffix(output, ".l2hw")
+    plot = plot or output.with_suffix(".loss.png")
+    files.require_suffix(plot, ".png", ".svg")
+    for path in [output] if no_plot else [output, plot]:
+        files.keep_inputs(path, [data, classifying.test])
+    trainer = getattr(trainers, f"train_{kind}")
+    taken = {*inspect.signature(trainer).parameters, *(vars(annealing) if kind == Kind.hex else ())}
+    given = vars(classifying) | vars(grid) | vars(annealing)
+    options = {name: value for name, value in given.items() if value is not None}
+    for name, value in options.items():
+        if name not in taken:
+            raise InputError(f"`train {kind}` does not take {_flag(name)}", "See `logic2hw train --help`.")
+        if name == "hidden" or (name == "layers" and kind == Kind.gates):
+            options[name] = _sizes(name, value)
+    try:
+        trained: Trained = trainer(data, seed=seed, **options)
+    except trainers.NoGridError as error:
+        show({"sat": error.verdict, "learned": False}, {"SAT": error.cause}, as_json)
+        print(f"no grid was written. {error.remedy}", file=sys.stderr)
+        raise Exit(1) from error
+    trained.circuit.save(output)
+    written = {"output": str(output)}
+    if not no_plot:
+        from logic2hw.views.figures import save_figure
+        from logic2hw.views.training import training_figure
+
+        save_figure(training_figure(trained.charts), plot)
+        written["plot"] = str(plot)
+    facts = trained.facts
+    show(facts | written, _lines(facts) | {"wrote": ", ".join(written.values())}, as_json)
+    if "predictions" in facts and not as_json:
+        _print_predictions(facts["predictions"], facts["rows"])
+    if facts["interrupted"]:
+        print("interrupted: the best net so far is saved", file=sys.stderr)
+        raise Exit(INTERRUPTED)
+
+
+def _flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def _sizes(name: str, text: str) -> list[int]:
+    try:
+        return [] if text in ("none", "0") else [int(size) for size in text.split(",")]
+    except ValueError as error:
+        raise InputError(f"{_flag(name)} cannot be {text!r}", "Give a size a layer, such as 32,16.") from error
+
+
+def _lines(facts: dict[str, Any]) -> dict[str, str]:
+    kind, rows = facts["kind"], "held-out" if facts["held_out"] else "training"
+    shape = "-".join(map(str, [facts["inputs"], *facts["layers"]]))
+    if kind == "hex":
+        shape = f"{facts['grid_rows']} rows, {facts['columns']} columns, ramp {facts['ramp']}"
+    unit = {"hex": "cell", "gates": "gate"}.get(kind, "neuron")
+    lines = {"net": f"{kind}, {shape}: {counted(facts['source_gates'], unit)}"}
+    work = [
+        counted(facts[f"{noun}s"], noun) for noun in ("step", "generation", "epoch", "attempt") if f"{noun}s" in facts
+    ]
+    lines["took"] = ", ".join([*work, f"{facts['seconds']:.2f} s"])
+    if "sat" in facts:
+        lines["SAT"] = _SAT.get(facts["sat"], "did not decide")
+    if "fewest_rows_proved" in facts:
+        proved = facts["fewest_rows_proved"]
+        lines["fewer rows"] = "proved to have no such grid" if proved else "not all decided; raise --conflicts"
+    if "error" in facts:
+        lines["summed error"] = f"{facts['error']:g}"
+    lines["accuracy"] = f"{facts['accuracy']:.2%} ({facts['correct']:,} of {facts['rows']:,} {rows} rows)"
+    if facts["held_out"]:
+        lines["on training rows"] = f"{facts['train_accuracy']:.2%} of {facts['train_rows']:,}"
+    if "agreement" in facts:
+        lines["float net"] = f"{facts['float_accuracy']:.2%}; the hardened net agrees on {facts['agreement']:.2%}"
+    if "learned" in facts:
+        lines["result"] = "learned" if facts["learned"] else "not learned: try a larger net, or train for longer"
+    return lines
+
+
+def _print_predictions(predictions: list[dict[str, Any]], rows: int) -> None:
+    def text(key: str, value: Any) -> str:
+        form = ".3f" if key == "float" else ".4g"
+        return " ".join(format(each, form) for each in value) if isinstance(value, list) else str(value)
+
+    table = [list(predictions[0]), *([text(*item) for item in row.items()] for row in predictions)]
+    print(f"\n{aligned(table)}")
+    if rows > len(predictions):
+        print(f"... and {rows - len(predictions):,} more")
+
+
+def aligned(table: list[list[str]]) -> str:
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in table)

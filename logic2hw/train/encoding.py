@@ -1,0 +1,65 @@
+"""Choosing an encoder for the columns of training data. Data that is all 0 and 1 needs none."""
+
+import numpy as np
+
+from logic2hw.arrays import Array
+from logic2hw.errors import InputError
+from logic2hw.networks import Binary, Encoder, Thermometer
+from logic2hw.networks.validation import require
+from logic2hw.train.examples import Examples
+
+_SAMPLED = 4096  # rows that place the thresholds
+_USUAL_BITS = 256
+
+
+def thermometer(examples: Examples, levels: int | None) -> Thermometer | None:
+    """Up to `levels` thresholds a column, which cut its values into equal shares. A constant column gets none."""
+    features = examples.x.shape[1]
+    levels = min(32, max(3, _USUAL_BITS // features)) if levels is None else levels
+    require(1 <= levels <= 1024, f"a column cannot have {levels} levels", "Give --levels from 1 to 1024.")
+    if examples.are_bits:
+        return None
+    x = examples.x
+    sample = x[np.random.default_rng(0).permutation(len(x))[:_SAMPLED]]
+    columns = np.sort(np.vstack([sample, x.min(axis=0), x.max(axis=0)]).T.astype(float, order="C"))
+    cuts = [_cuts(column, levels) for column in columns]
+    if not any(map(len, cuts)):
+        raise InputError("every row has the same inputs", "Give rows that differ.", examples.source)
+    return Thermometer(features, np.repeat(np.arange(features), list(map(len, cuts))), np.concatenate(cuts), True)
+
+
+def _cuts(ordered: Array, levels: int) -> Array:
+    """Each cut lies midway between two values. A value that fills a share or more, such as black, gets just one."""
+    steps = np.flatnonzero(ordered[1:] > ordered[:-1])
+    if len(steps) > levels:
+        chosen, start = [], 0
+        for left in range(levels, 0, -1):
+            if not len(later := steps[steps >= start]):
+                break
+            chosen.append(later[np.abs(later + 1 - start - (len(ordered) - start) / (left + 1)).argmin()])
+            start = chosen[-1] + 1
+        steps = np.array(chosen)
+    return np.asarray(ordered[steps] / 2 + ordered[steps + 1] / 2)
+
+
+def fixed_point(examples: Examples, width: int) -> tuple[Binary | None, Array, Array]:
+    """Numbers of `width` bits over each column's range, with `low` and `step`: code c stands for `low + c * step`."""
+    require(1 <= width <= 8, f"an input cannot have {width} bits", "Give --input-bits from 1 to 8.")
+    features = examples.x.shape[1]
+    if examples.are_bits:
+        return None, np.zeros(features), np.ones(features)
+    low, high = examples.x.min(axis=0).astype(float), examples.x.max(axis=0).astype(float)
+    step = np.where(high > low, high - low, 1) / (2**width - 1)
+    edges = (low[:, None] + step[:, None] * (np.arange(2**width - 1) + 0.5)).astype(np.float32)
+    edges, groups = np.unique(edges, axis=0, return_inverse=True)
+    return Binary(features, width, edges, groups.ravel()), low, step
+
+
+def encoded(encoder: Encoder | None, x: Array) -> Array:
+    """`(rows, bits)` uint8."""
+    if not encoder:
+        return x.astype(np.uint8)
+    bits = np.empty((len(x), encoder.bits), np.uint8)
+    for start in range(0, len(x), _SAMPLED):
+        bits[start : start + _SAMPLED] = encoder.encode(x[start : start + _SAMPLED])
+    return bits

@@ -1,0 +1,49 @@
+"""Running the float net that a model keeps, beside the hardened one."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from logic2hw import files
+from logic2hw.arrays import Array
+from logic2hw.circuit import Circuit
+from logic2hw.errors import InputError, about
+from logic2hw.networks import ThresholdNet
+from logic2hw.networks.accuracy import correct_rows
+from logic2hw.networks.sigmoid import decisions
+from logic2hw.networks.validation import require
+from logic2hw.rows import Data, read_rows
+
+
+@dataclass(frozen=True)
+class FloatRun:
+    outputs: Array  # (rows, outputs), each from 0 to 1
+    correct: int | None  # rows, if they are labelled
+    agreement: float  # the share of rows that the hardened net decides alike
+
+
+def run_float(circuit: Circuit, data: Data) -> FloatRun:
+    network = circuit.network
+    if not isinstance(network, ThresholdNet) or not network.float_net:
+        remedy = "Leave out --float: only `train mlp` keeps them."
+        raise InputError("has no float weights", remedy, str(circuit.path or "the model"))
+    rows, fires = read_rows(network, data), network.fired is not None
+    raw = not (network.encoder and rows.samples.encoded)
+    require(raw, "the float net reads features, not encoded bits", "Leave out --encoded.")
+    with about(rows.path or "the data"):
+        hard = decisions(circuit.simulate(rows.samples), fires)
+        outputs = network.float_net.forward(rows.samples.values)
+        soft = decisions(outputs, fires)
+        correct = None if rows.y is None else int(correct_rows(circuit.netlist, soft, rows.y).sum())
+    return FloatRun(outputs, correct, int((soft == hard).all(axis=1).sum()) / max(1, len(rows)))
+
+
+def write_outputs(path: Path, outputs: Array) -> None:
+    """As .npy, or else as CSV."""
+    with files.replacing(path) as stream:
+        if path.suffix.lower() == ".npy":
+            np.save(stream, outputs)
+        else:
+            header = ",".join(f"output{k}" for k in range(outputs.shape[1]))
+            np.savetxt(stream, outputs, "%.9g", ",", header=header, comments="")

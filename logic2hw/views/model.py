@@ -1,0 +1,108 @@
+"""The picture of a model, as an image or a page."""
+
+import base64
+import html
+import io
+import os
+import warnings
+from pathlib import Path
+
+from matplotlib.figure import Figure
+from numpy.typing import ArrayLike
+
+from logic2hw import files
+from logic2hw.arrays import Array
+from logic2hw.circuit import Circuit
+from logic2hw.errors import about
+from logic2hw.networks import GateNet, HexGrid, ThresholdNet
+from logic2hw.networks.accuracy import correct_rows
+from logic2hw.networks.samples import Samples
+from logic2hw.networks.validation import require
+from logic2hw.rows import Data, Rows, read_rows
+from logic2hw.views.decision import draw_decisions
+from logic2hw.views.diagram import draw_diagram, is_small, tallest
+from logic2hw.views.figures import new_figure, save_figure
+from logic2hw.views.grid import grid_figure
+from logic2hw.views.layers import draw_layers
+from logic2hw.views.nodes import short
+
+_PAGE = """<!doctype html>
+<html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width"><title>{name}</title>
+<style>body {{font: 15px system-ui, sans-serif; max-width: 72em; margin: 2em auto; padding: 0 1em}} img {{width: 100%}}
+th {{text-align: left; padding-right: 2em; vertical-align: top; white-space: nowrap}}</style>
+<h1>{name}</h1><img alt="{views}" src="data:image/svg+xml;base64,{image}"><table>{facts}</table></html>
+"""
+
+
+def show(
+    circuit: Circuit,
+    path: str | os.PathLike[str],
+    *,
+    data: Data = None,
+    sample: ArrayLike | None = None,
+    encoded: bool = False,
+) -> list[str]:
+    """Write a .svg, .png or .html, and return the names of its views.
+
+    `data` gives the target curve, or the points on a decision map. `sample` is one input, whose paths are lit.
+    """
+    output, network = Path(path), circuit.network
+    files.require_suffix(output, ".svg", ".png", ".html")
+    rows = None if data is None else read_rows(network, data, encoded)
+    files.keep_inputs(output, [circuit.path, rows.path if rows else None])
+    with about(rows.path if rows and rows.path else "the data"):
+        scores = circuit.simulate(rows.samples) if rows else None
+        right = None if not rows or rows.y is None or scores is None else correct_rows(circuit.netlist, scores, rows.y)
+    with about("the input"):
+        bits = None if sample is None else Samples(network, sample, encoded).bits()
+        require(bits is None or len(bits) == 1, "is not one sample", "Give a value for each feature.")
+    figure, views = _figure(circuit, None if bits is None else bits[0], rows)
+    title = [short(circuit.path.name if circuit.path else circuit.name), f"{network.kind} net"]
+    title += [f"{network.inputs:,} in, {network.outputs:,} out"]
+    title += [] if right is None else [f"{right.sum():,} of {len(right):,} rows right"]
+    title += [] if bits is None else [f"this input gives {circuit.predict(bits, encoded=True)[0]}"]
+    figure.suptitle("  ·  ".join(title))
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        if output.suffix.lower() == ".html":
+            files.write(output, _page(circuit, figure, views).encode(errors="replace"))
+        else:
+            save_figure(figure, output)
+    return views
+
+
+def _figure(circuit: Circuit, bits: Array | None, rows: Rows | None) -> tuple[Figure, list[str]]:
+    network = circuit.network
+    if isinstance(network, HexGrid):
+        return grid_figure(circuit, network, bits, rows), ["grid", "curve"]
+    assert isinstance(network, GateNet | ThresholdNet)
+    small = is_small(network)
+    heights = {"decision map": 5.0} if network.features == 2 else {}
+    if small:
+        heights["diagram"] = max(4, 1.2 + 0.28 * tallest(network))
+    else:
+        heights["layers"] = min(10, 2.6 + 0.45 * len(network.widths))
+    figure = new_figure(11, sum(heights.values()) + 0.4)
+    parts = figure.subfigures(len(heights), squeeze=False, height_ratios=list(heights.values()))[:, 0]
+    if network.features == 2:
+        draw_decisions(parts[0], circuit, rows)
+    if small:
+        draw_diagram(parts[-1].subplots(), network, bits)
+    else:
+        draw_layers(parts[-1], circuit, network)
+    return figure, list(heights)
+
+
+def _page(circuit: Circuit, figure: Figure, views: list[str]) -> str:
+    figure.savefig(image := io.BytesIO(), format="svg")
+    facts = {
+        key.replace("_", " "): ", ".join(map(str, value)) if isinstance(value, list) else str(value)
+        for key, value in circuit.info().items()
+        if value is not None
+    }
+    return _PAGE.format(
+        name=html.escape(circuit.path.name if circuit.path else circuit.name),
+        views=", ".join(views),
+        image=base64.b64encode(image.getvalue()).decode(),
+        facts="".join(f"<tr><th>{key}<td>{html.escape(value)}" for key, value in facts.items()),
+    )

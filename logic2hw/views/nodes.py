@@ -1,0 +1,50 @@
+"""What pictures of a network say of its nodes: their names, and their values for one input."""
+
+import numpy as np
+
+from logic2hw.arrays import Array
+from logic2hw.networks import Binary, Network, Thermometer
+from logic2hw.simulate.signals import node_values, unpack_rows
+
+GATE_NAMES = (
+    "0", "AND", "a & ¬b", "a", "¬a & b", "b", "XOR", "OR", "NOR", "XNOR", "¬b", "a | ¬b", "¬a", "¬a | b", "NAND", "1",
+)  # fmt: skip
+_LONGEST = 24
+
+
+def active_nodes(network: Network, bits: Array) -> Array:
+    """Which inputs and units are 1, in the network's own numbering."""
+    values = unpack_rows(node_values(network.lower(), bits[None]), 1)
+    return values[1 : 1 + network.inputs + network.units, 0].astype(bool)
+
+
+def short(name: str) -> str:
+    """A user's name as one line that Matplotlib prints as it is."""
+    name = "".join(c if c.isprintable() else " " for c in name)
+    return (name if len(name) <= _LONGEST else name[: _LONGEST - 1] + "…").replace("$", r"\$")
+
+
+def feature_names(network: Network) -> list[str]:
+    return [short(name) for name in network.legend.features] or [f"x{i}" for i in range(network.features)]
+
+
+def input_names(network: Network) -> list[str]:
+    features, encoder = feature_names(network), network.encoder
+    if isinstance(encoder, Thermometer):
+        sign, pairs = ">" if encoder.strict else "≥", zip(encoder.sources, encoder.thresholds, strict=True)
+        return [f"{features[source]} {sign} {threshold:.3g}" for source, threshold in pairs]
+    if not encoder:
+        return features
+    each, word = network.inputs // network.features, "bit" if isinstance(encoder, Binary) else "level"
+    return [f"{features[bit // each]} {word} {bit % each}" for bit in range(network.inputs)]
+
+
+def class_names(network: Network) -> list[str]:
+    """Of the values that `predict` gives."""
+    return [short(name) for name in network.legend.classes] or list(map(str, np.arange(max(2, network.outputs))))
+
+
+def output_names(network: Network) -> list[str]:
+    legend = network.legend
+    names = legend.outputs or legend.classes[-network.outputs :]
+    return [short(name) for name in names] or [f"score {k}" for k in range(network.outputs)]

@@ -1,5 +1,6 @@
 """Builds a design of each kind, and runs its cocotb bench in each simulator."""
 
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from cocotb_tools.runner import get_runner
 
 import logic2hw
 from logic2hw.deploy.rtl import ports_of
-from logic2hw.tools import process, simulators, yosys
+from logic2hw.tools import simulators, yosys
 from tests import nets
 
 DESIGNS = {
@@ -22,12 +23,13 @@ OLDEST_VERILATOR = "5.036"  # that cocotb 2 takes
 
 
 def simulators_here():
-    version = subprocess.run(
-        [process.on_path("verilator", "verilator"), "--version"], capture_output=True, text=True
-    ).stdout
-    return ["icarus", *["verilator"] * (version.split()[1] >= OLDEST_VERILATOR)]
+    version = (
+        subprocess.check_output(["verilator", "--version"], text=True).split()[1] if shutil.which("verilator") else ""
+    )
+    return ["icarus", *["verilator"] * (version >= OLDEST_VERILATOR)]
 
 
+@pytest.mark.skipif(not shutil.which("iverilog"), reason="iverilog is not on PATH")
 @pytest.mark.parametrize("simulator", simulators_here())
 @pytest.mark.parametrize("bench", DESIGNS)
 def test_the_bench_passes(tmp_path, monkeypatch, bench, simulator):

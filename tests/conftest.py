@@ -60,3 +60,9 @@ def page():
         opened.on("pageerror", lambda error: errors.append(error))
         yield opened
         assert errors == []
+
+
+@pytest.fixture(scope="session")
+def tool():
+    """The path of a program that pip does not install. Without it, the test skips."""
+    return lambda name: shutil.which(name) or pytest.skip(f"{name} is not on PATH")

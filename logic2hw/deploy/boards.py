@@ -71,7 +71,7 @@ class Board(Fpga):
         (job.bench / "pins").write_bytes(made.sources[top + self._kit.pin_file])
         kinds, _ = self.synthesized(job, f"{top}_board", f"{top}.v", f"{top}_board.v")
         facts = made.facts | self.measured(job, kinds, device.flow.pins)
-        facts["fmax_mhz"] = self.timed(job, device.flow.pins, device.flow.placed, "placed")
+        facts["fmax_mhz"] = self.timed(job, facts, device.flow.pins, device.flow.placed, "placed")
         nextpnr.pack(list(device.packer), job.bench)
         bytes_a_row = link.frame_length(job.circuit.network.inputs) + link.frame_length(
             ports_of(job.circuit, job.options.outputs).width

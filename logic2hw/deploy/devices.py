@@ -17,6 +17,7 @@ class Device(NamedTuple):
     flow: Flow
     nextpnr: tuple[str, ...] = ()  # none if there is no open placer
     packer: tuple[str, ...] = ()
+    grid: tuple[range, list[int]] | None = None  # the columns and rows of logic, if designs are spread over them
 
 
 _ICE40 = Flow("synth_ice40", "ICESTORM_LC", "--asc", "--pcf=pins")
@@ -31,15 +32,22 @@ def _ice40(size: str, package: str, family: str, cells: int) -> Device:
     return Device(f"iCE40{size.upper()}", family, cells, _ICE40, place, ("icepack", "placed", "bitstream"))
 
 
-def _ecp5(size: str, cells: int) -> Device:
+def _ecp5(size: str, cells: int, columns: int, rows: int, first_gap: int) -> Device:
+    """Every twelfth row holds memories or multipliers."""
     place = ("nextpnr-ecp5", f"--{size}", "--package", "CABGA381", "--speed", "6")
-    return Device(f"LFE5U-{size[:-1]}F", "ecp5", cells, _ECP5, place, ("ecppack", "--compress", "placed", "bitstream"))
+    grid = range(2, 2 + columns), [row for row in range(2, 2 + rows) if row < first_gap or (row - first_gap) % 12]
+    return Device(
+        f"LFE5U-{size[:-1]}F", "ecp5", cells, _ECP5, place, ("ecppack", "--compress", "placed", "bitstream"), grid
+    )
 
 
 # The first of each is the default.
 ICE40 = {"hx8k": _ice40("hx8k", "ct256", "ice40", 7680), "up5k": _ice40("up5k", "sg48", "ice40up", 5280)}
 ECP5 = {
-    size: _ecp5(size, cells) for size, cells in (("85k", 83_640), ("45k", 43_848), ("25k", 24_288), ("12k", 12_144))
+    "85k": _ecp5("85k", 83_640, 123, 92, 10),
+    "45k": _ecp5("45k", 43_848, 87, 68, 10),
+    "25k": _ecp5("25k", 24_288, 69, 47, 13),
+    "12k": _ecp5("12k", 12_144, 69, 47, 13),
 }
 XC7 = {
     size: Device(f"XC7{size.upper()}", "xc7", luts, _XC7)

@@ -9,6 +9,7 @@ from logic2hw import progress
 from logic2hw.deploy.devices import Device
 from logic2hw.deploy.job import Job, Made
 from logic2hw.deploy.rtl import Verilog, word_of
+from logic2hw.deploy.spreading import spread
 from logic2hw.errors import InputError
 from logic2hw.networks.validation import require
 from logic2hw.synth import FAMILIES, Family, synthesize
@@ -120,8 +121,10 @@ class Fpga(Verilog):
         part = {"name": device.part, "cells": device.cells, "full": round(cells / device.cells, 4)}
         return {"resources": {"cells": cells, "registers": registers}, "primitives": kinds, "part": part}
 
-    def timed(self, job: Job, *options: str) -> float | None:
+    def timed(self, job: Job, facts: dict[str, Any], *options: str) -> float | None:
         """Routing takes far longer than placement, so it is done only where there is a clock rate to confirm."""
+        if self.clock(job) and (grid := self.device(job).grid):
+            spread(job.bench / "design.json", grid, max(facts["resources"].values()))
         steps = ["--freq", f"{self.clock(job):g}"] if self.clock(job) else ["--no-route"]
         common = ["--json", "design.json", "--timing-allow-fail", "--seed", "1"]
         return nextpnr.run([*self.device(job).nextpnr, *common, *steps, *options], job.bench).fmax_mhz
@@ -131,15 +134,15 @@ class Fpga(Verilog):
         facts = made.facts | self.measured(job, kinds)
         if not self.device(job).nextpnr:
             return Made(made.sources, facts)
-        (job.bench / "harness.v").write_text(_harness(job.top, ports), encoding="ascii")
+        (job.bench / "harness.v").write_text(harness(job.top, ports), encoding="ascii")
         self.measured(job, self.synthesized(job, "harness", f"{job.top}.v", "harness.v")[0])
-        if fmax := self.timed(job):
+        if fmax := self.timed(job, facts):
             words = math.ceil(job.circuit.network.inputs / (word_of(job) or math.inf)) or 1
             facts |= {"fmax_mhz": fmax, "routed": bool(self.clock(job)), "rows_per_second": int(fmax * 1e6 / words)}
         return Made(made.sources, facts)
 
 
-def _harness(top: str, ports: dict[str, Any]) -> str:
+def harness(top: str, ports: dict[str, Any]) -> str:
     used, wiring = {"input": 0, "output": 0}, []
     for name, port in ports.items():
         direction, width = port["direction"], len(port["bits"])

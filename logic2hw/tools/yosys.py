@@ -20,7 +20,7 @@ _TO_VERILOG = """
     pmuxtree
     memory_collect
     memory_map
-    setundef -zero
+    setundef -undriven -zero
     opt_expr
     opt_clean -purge
     write_verilog -noattr out.v

@@ -13,7 +13,6 @@ from logic2hw.deploy.fpga import Fpga
 from logic2hw.deploy.rtl import ports_of
 from logic2hw.networks import Binary, Thermometer
 from logic2hw.networks.raw import RawFormat, RawNet
-from logic2hw.tools import process
 from logic2hw.verify.crosscheck import reference_subject
 from logic2hw.verify.readback import read_back
 from logic2hw.verify.wrappers import check_uart
@@ -66,7 +65,8 @@ def test_verify_does_not_pass_on_sampling_alone(cli, model, out):
     assert "Still open" in cli("verify", out, "--timeout", 0, status=1).err
 
 
-def test_the_bench_fails_on_wrong_vectors(cli, model, out):
+def test_the_bench_fails_on_wrong_vectors(cli, tool, model, out):
+    tool("iverilog")
     cli("build", model, "-o", out)
     edit(out / "net_vectors.hex", r"^(..).", lambda match: match[1] + "01"[match[0][-1] == "0"])
     assert "FAIL: 127 of 128" in cli("verify", out, "--simulator", "icarus", status=1).err
@@ -104,9 +104,10 @@ def test_bad_options_write_nothing(cli, model, out, options, cause):
 
 
 @pytest.mark.parametrize(("target", "word", "pipeline"), [("verilog", 7, 0), ("ecp5", 30, 3), ("amaranth", 64, 1)])
-def test_streams(model, out, target, word, pipeline):
+def test_streams(tool, model, out, target, word, pipeline):
     options = {"interface": "stream", "word_width": word, "pipeline": pipeline, "synth": False}
     assert logic2hw.build(logic2hw.load(model), out, target=target, **options).passed
+    tool("iverilog")
     assert logic2hw.verify_build(out, simulator=None if target == "amaranth" else "icarus").passed
 
 
@@ -155,11 +156,11 @@ def test_boards_give_a_bitstream(cli, model, out, target, suffix):
     assert f"net{suffix}'" in result.out
 
 
-def test_the_icebreaker_bitstream_itself_answers_rightly(model, out):
+def test_the_icebreaker_bitstream_itself_answers_rightly(tool, model, out):
     """IceStorm turns the bitstream back into Verilog, which covers synthesis, placement and routing."""
     circuit, rows = logic2hw.load(model), nets.bits(64, 30)
     assert logic2hw.build(circuit, out, target="icebreaker").passed
-    subprocess.run([process.on_path("iceunpack", "fpga-icestorm"), "net.bin", "net.asc"], cwd=out, check=True)
+    subprocess.run([tool("iceunpack"), "net.bin", "net.asc"], cwd=out, check=True)
     chip = subprocess.check_output(["icebox_vlog", "-d", "sg48", "-p", "net.pcf", "net.asc"], cwd=out)
     results = ports_of(circuit, "both").pack(reference_subject(circuit)(rows))
     assert check_uart(read_back(chip, "verilog", "chip"), rows, results, 3, 12) == 64

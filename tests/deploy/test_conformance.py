@@ -34,8 +34,9 @@ def test_it_computes_the_model(tmp_path, target, kind):
 
 @pytest.mark.parametrize(("simulator", "kind"), [("icarus", "gates"), ("icarus", "weighted"), ("verilator", "gates")])
 @pytest.mark.parametrize("target", ["verilog", "ice40", "ecp5", "xc7"])
-def test_outside_simulators_agree(tmp_path, target, simulator, kind):
+def test_outside_simulators_agree(tmp_path, tool, target, simulator, kind):
     """With Yosys's own models of the primitives, which the prover does not use."""
+    tool({"icarus": "iverilog"}.get(simulator, simulator))
     logic2hw.build(Circuit(NETS[kind]), tmp_path, target=target, synth=False, pipeline=2 * (kind == "gates"))
     report = logic2hw.verify_build(tmp_path, simulator=simulator)
     assert report.passed, report.checks

@@ -1,6 +1,8 @@
 import functools
 import http.server
+import io
 import shutil
+import struct
 import subprocess
 import sys
 import threading
@@ -9,12 +11,12 @@ from pathlib import Path
 import numpy as np
 import onnx
 import pytest
+from elftools.elf.elffile import ELFFile
 
 import logic2hw
 from logic2hw import Circuit
 from logic2hw.networks import Binary, Thermometer
 from logic2hw.tools import compilers, process
-from logic2hw.tools.emulator import Emulator
 from tests import nets
 
 ROOT = Path(__file__).parents[2]
@@ -32,21 +34,22 @@ def test_c_is_exact_and_clean_for_random_nets(tmp_path, seed, optimize):
 @pytest.mark.parametrize(
     "network", [GATES, nets.threshold_net([96, 40, 10], encoder=Binary(12)), nets.hex_grid()], ids=lambda net: net.kind
 )
-def test_c_needs_nothing_and_serves_cpp_and_8_bit_parts(tmp_path, network, optimize):
+def test_c_needs_nothing_and_serves_cpp_and_8_bit_parts(tmp_path, tool, network, optimize):
     assert logic2hw.build(Circuit(network), tmp_path, target="c", optimize=optimize).passed
     (tmp_path / "main.cpp").write_text(
         '#include "net.h"\nint main() { uint8_t x[net_INPUT_BYTES] = {}; return net_predict(x) < 0; }'
     )
     for command in (
-        ["cc", *compilers.STRICT, "-pedantic", "-O2", "-fno-stack-protector", "-c", "net.c"],
-        ["c++", "-Wall", "-Wextra", "-Werror", "main.cpp", "net.o"],
-        ["c++", "-Wall", "-Wextra", "-Werror", "-fsyntax-only", "-xc++", "net.c"],
+        [tool("cc"), *compilers.STRICT, "-pedantic", "-O2", "-fno-stack-protector", "-c", "net.c"],
+        [tool("c++"), "-Wall", "-Wextra", "-Werror", "main.cpp", "net.o"],
+        [tool("c++"), "-Wall", "-Wextra", "-Werror", "-fsyntax-only", "-xc++", "net.c"],
         [
             *compilers.zig(),
             "cc",
             "-target",
             "avr-freestanding",
             "-mcpu=atmega328p",
+            "-Wno-avr-rtlib-linking-quirks",
             *compilers.STRICT,
             "-Os",
             "-c",
@@ -137,8 +140,10 @@ def test_the_worked_microcontroller_folder(tmp_path):
         f"MODEL={ROOT}/models/digits.l2hw",
     ]
     subprocess.run(["make", *tools], cwd=tmp_path, check=True)
-    emulator = Emulator((tmp_path / "firmware.elf").read_bytes(), "cortex-m4", 0)
-    assert {"reset", "net_scores"} <= emulator.symbols.keys()
+    program = ELFFile(io.BytesIO((tmp_path / "firmware.elf").read_bytes()))
+    symbols = {symbol.name: symbol["st_value"] for symbol in program.get_section_by_name(".symtab").iter_symbols()}
+    assert "net_predict" in symbols
+    assert struct.unpack_from("<II", program.get_section_by_name(".text").data()) == (0x20004000, symbols["reset"])
 
 
 def test_drawing_a_digit_in_the_browser(tmp_path, page):

@@ -6,21 +6,19 @@ from amaranth.sim import Simulator
 
 from logic2hw import Circuit, InputError, emit
 from logic2hw.networks import ThresholdNet
-from logic2hw.tools import process, yosys
+from logic2hw.tools import yosys
 from tests import nets
 
 CONSTANT = ThresholdNet.dense([np.zeros((2, 3))], [np.array([-2, 5])], fires=False)
 
 
 @pytest.mark.parametrize("seed", range(7))
-def test_verilog_draws_no_warning(tmp_path, seed):
+def test_verilog_draws_no_warning(tmp_path, tool, seed):
     circuit = Circuit(nets.network_of(seed) if seed < 6 else CONSTANT)
     source = circuit.to_verilog("top", ["both", "scores", "label"][seed % 3], pipeline=seed % 2 * 2 + seed // 6)
     (tmp_path / "top.v").write_text(source)
-    for tool, *options in (["iverilog", "-g2005", "-Wall"], ["verilator", "--lint-only", "-Wall"]):
-        done = subprocess.run(
-            [process.on_path(tool, tool), *options, "top.v"], cwd=tmp_path, capture_output=True, text=True
-        )
+    for name, *options in (["iverilog", "-g2005", "-Wall"], ["verilator", "--lint-only", "-Wall"]):
+        done = subprocess.run([tool(name), *options, "top.v"], cwd=tmp_path, capture_output=True, text=True)
         assert (done.returncode, done.stderr + done.stdout) == (0, "")
     assert yosys.run("read_verilog top.v; proc; check -assert", tmp_path) == []
 

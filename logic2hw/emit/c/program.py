@@ -45,7 +45,7 @@ class Program:
         self.steps += ((kind, argument, min(_LONGEST_STEP, count - done)) for done in range(0, count, _LONGEST_STEP))
 
 
-def program_of(netlist: Netlist) -> Program:
+def program_of(netlist: Netlist, packed_weights: bool = True) -> Program:
     """`netlist` is simplified, so no pin is constant or inverted."""
     program, places = Program(netlist.inputs), {1 + i: i for i in range(netlist.inputs)}
     cells, levels = list(netlist.cells()), levels_of(netlist).tolist()
@@ -56,7 +56,7 @@ def program_of(netlist: Netlist) -> Program:
         scores = run[-1] is cells[-1]
         if run[0].kind == LUT:
             _add_luts(program, run, pins)
-        elif dense := _dense(run, pins, scores):
+        elif packed_weights and (dense := _dense(run, pins, scores)):
             program.step(DENSE, 0, 1)
             program.dense.append(dense)
             program.constants += (cell.value for cell in run)

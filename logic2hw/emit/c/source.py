@@ -18,7 +18,8 @@ _KINDS = ("GATES", "LUTS", "ADD", "SUBTRACT", "FIRE", "SCORE", "DENSE")
 
 def to_c(netlist: Netlist, name: str, optimize: str = "size", cuts: Cuts | None = None) -> dict[str, str]:
     """`name.c` and `name.h`."""
-    program = steps.program_of(netlist)
+    branches = branches_of(netlist) if optimize == "speed" else None
+    program = steps.program_of(netlist, packed_weights=not branches)
     if program.widest > 32:
         cause = f"a sum of the model needs {program.widest} bits, and the C code adds in 32"
         raise InputError(cause, "Use smaller weights, or a Verilog target.")
@@ -28,7 +29,7 @@ def to_c(netlist: Netlist, name: str, optimize: str = "size", cuts: Cuts | None 
         "program": program,
         "kinds": _KINDS,
         "uses": {_KINDS[kind] for kind, _, _ in program.steps},
-        "branches": branches_of(netlist) if optimize == "speed" else None,
+        "branches": branches,
         "unrolled": optimize == "speed",
         "cuts": cuts,
         "table": _table,

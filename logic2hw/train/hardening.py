@@ -21,7 +21,7 @@ _CHECK_EVERY = 100
 _BATCH = 256
 _STEEPEST = 60  # the final length of a hidden neuron's weights
 _RATE = 0.02
-_JITTER = 0.15  # in standard deviations of a feature
+_JITTER = 0.25  # in standard deviations of a feature
 
 
 @dataclass(frozen=True)

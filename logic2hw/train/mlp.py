@@ -78,7 +78,7 @@ def _sizes(layers: str | Sequence[int] | None, problem: Problem) -> list[int]:
     features, outputs = problem.train.x.shape[1], problem.targets().shape[1]
     if layers is None:
         layers = [
-            min(64, max(4 * outputs, 2 * features, 4 if problem.exact and problem.train.are_bits else 16)),
+            min(64, max(4 * outputs, 2 * features, 4 if problem.exact and problem.train.are_bits else 32)),
             outputs,
         ]
     elif isinstance(layers, str):

@@ -1,0 +1,1 @@
+logic2hw train mlp --data circle.csv -o circle.l2hw --no-plot

@@ -1,0 +1,1 @@
+logic2hw train hex --data line.csv -o line.l2hw --no-plot

@@ -1,0 +1,1 @@
+logic2hw train hex --data sawtooth.csv -o sawtooth.l2hw --no-plot

@@ -1,0 +1,1 @@
+logic2hw train hex --data sine.csv -o sine.l2hw --no-plot

@@ -1,6 +1,7 @@
 """The public face of a model: load it, run it, and turn it into source."""
 
 import os
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
@@ -16,9 +17,11 @@ from logic2hw.errors import about
 from logic2hw.formats import Hints, read_model, read_object, to_l2hw, to_safetensors
 from logic2hw.netlist import Netlist
 from logic2hw.networks import Network, Thermometer
+from logic2hw.networks.accuracy import correct_rows
 from logic2hw.networks.samples import Samples
 from logic2hw.networks.validation import require
-from logic2hw.passes import simplify
+from logic2hw.passes import resynthesize, simplify
+from logic2hw.passes.resynthesis import every_row, may_resynthesize
 from logic2hw.simulate import NotBitsError, Simulator
 from logic2hw.simulate.signals import node_values, unpack_rows
 from logic2hw.synth import FAMILIES, synthesize
@@ -73,15 +76,66 @@ class Circuit:
         return emit.name_from(self.path.stem if self.path else "net")
 
     @cached_property
-    def netlist(self) -> Netlist:
-        """The simplified netlist."""
+    def simplified(self) -> Netlist:
+        """The model's own gates and neurons, less those that simplifying removes."""
         with progress.task("Simplifying"):
             return simplify(self.network.lower())
 
     @cached_property
+    def netlist(self) -> Netlist:
+        """What designs are made from: the simplified netlist, or a much smaller one from its truth table."""
+        if not may_resynthesize(self.simplified):
+            return self.simplified
+        return resynthesize(self.simplified, self.simulator.scores(every_row(self.network.inputs)))
+
+    @property
+    def scores_are_bits(self) -> bool:
+        return self.simplified.score_width == 1 and not self.simplified.score_signed
+
+    @property
+    def classes(self) -> range:
+        """The labels that `predict` can give."""
+        if self.network.outputs > 1 or self.scores_are_bits:
+            return range(max(2, self.network.outputs))
+        low, high = self.simplified.score_bounds
+        return range(int(low[0]), int(high[0]) + 1)
+
+    def class_name(self, label: int) -> str:
+        names = self.network.legend.classes
+        return names[label] if 0 <= label < len(names) else str(label)
+
+    def find_class(self, wanted: int | str) -> int:
+        """The label that a name or a number stands for."""
+        names, classes, text = self.network.legend.classes, self.classes, str(wanted).casefold()
+        if isinstance(wanted, str) and text in (folded := [name.casefold() for name in names]):
+            return folded.index(text)
+        with about(self.path or "the model"):
+            require(
+                re.fullmatch(r"-?[0-9]{1,18}", text) and int(text) in classes,
+                f"the model has no class {wanted}",
+                f"Give {classes[0]} to {classes[-1]}{''.join(f', {name}' for name in names[:20])}.",
+            )
+        return int(text)
+
+    def true_labels(self, y: Array, scores: Array) -> Array:
+        """What `predict` should give, from a data set's labels for the rows that have these scores."""
+        correct_rows(self.simplified, scores, y)  # which refuses labels that are not this model's
+        y, readout = y.reshape(len(scores), -1), self.network.readout
+        if y.shape[1] > 1:
+            return np.asarray(y.argmax(axis=1))
+        if self.network.outputs == 1:
+            y = y > 0 if self.scores_are_bits else np.rint((y - readout.offset[0]) / (readout.scale[0] or 1))
+        return y[:, 0].astype(np.int64)
+
+    def real_outputs(self, scores: Array) -> Array:
+        """The source's own float outputs."""
+        readout = self.network.readout
+        return np.asarray(scores * np.array(readout.scale) + np.array(readout.offset))
+
+    @cached_property
     def simulator(self) -> Simulator:
         with progress.task("Preparing the simulator"):
-            return Simulator(self.netlist)
+            return Simulator(self.simplified)
 
     def scores(self, x: ArrayLike, encoded: bool = False, packed: bool = False, threads: int | None = None) -> Array:
         """`(rows, outputs)` exact integers: int32, or int64 where a score can need it."""
@@ -105,7 +159,7 @@ class Circuit:
 
     def info(self) -> dict[str, Any]:
         """What `logic2hw info --json` prints."""
-        network, netlist, encoder = self.network, self.netlist, self.network.encoder
+        network, netlist, encoder = self.network, self.simplified, self.network.encoder
         legend = network.legend
         return {
             "kind": network.kind,

@@ -1,0 +1,102 @@
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from logic2hw import files
+from logic2hw.cli.options import DataFile, Json, Model, Reading
+from logic2hw.cli.printing import counted, show
+from logic2hw.errors import InputError
+
+if TYPE_CHECKING:
+    from logic2hw.explain import Comparison, Explainer, Explanation
+
+_SHOWN_INPUTS = 6
+
+
+def explain(
+    model: Model,
+    data: DataFile,
+    reading: Reading,
+    output: Annotated[Path | None, Option("-o", "--output", help="A .png, .svg, .json or .html to write.")] = None,
+    row: Annotated[int | None, Option(metavar="I", help="Explain this row's prediction, counting from 0.")] = None,
+    label: Annotated[str | None, Option("--class", metavar="K", help="Map this class; all by default.")] = None,
+    analytic: Annotated[bool, Option("--analytic", help="Class maps take a gate's pins as independent.")] = False,
+    compare: Annotated[bool, Option("--compare", help="Measure SwitchDist for each kind of map.")] = False,
+    samples: Annotated[int, Option(min=1, help="The rows that --compare draws.")] = 200,
+    seed: Annotated[int, Option(min=0, help="For --compare.")] = 0,
+    as_json: Json = False,
+) -> None:
+    """Show which inputs a prediction or a class rests on."""
+    from logic2hw import explain as explaining
+
+    if row is not None and (label is not None or compare or analytic):
+        raise InputError("--row does not go with --class, --compare or --analytic", "Give one or the other.")
+    if output:
+        files.keep_inputs(output, [model.path, data])
+        files.require_suffix(output, ".png", ".svg", ".json", *(() if compare else (".html",)))
+    circuit = model.load()
+    wanted = None if label is None else circuit.find_class(label)
+    explainer = explaining.Explainer(circuit, reading.rows(circuit, data))
+    found: Comparison | Explanation
+    if compare:
+        found = explaining.compare(explainer, samples, wanted, seed)
+        lines = _table(found.as_json())
+    else:
+        if row is not None:
+            found = explainer.of_row(row)
+        else:
+            found = explainer.of_all(analytic) if wanted is None else explainer.of_class(wanted, analytic)
+        lines = _summary(explainer, found)
+    result = found.as_json()
+    if output:
+        _write(explainer, found, output)
+        result["output"] = lines["wrote"] = str(output)
+    show(result, lines, as_json)
+
+
+def _write(explainer: "Explainer", found: "Comparison | Explanation", output: Path) -> None:
+    from logic2hw.explain import Explanation
+
+    if output.suffix.lower() == ".json":
+        result = found.as_json()
+        if isinstance(found, Explanation) and found.row is None:
+            result["probabilities"] = explainer.signals(found.facts.get("class"))
+        files.write(output, json.dumps(result).encode())
+        return
+    from logic2hw.views import explain as pictures
+    from logic2hw.views.explain_page import page
+
+    if not isinstance(found, Explanation):
+        pictures.draw_comparison(found, output)
+    elif output.suffix.lower() == ".html":
+        files.write(output, page(explainer, found))
+    else:
+        pictures.draw_explanation(explainer.circuit, found, output)
+
+
+def _summary(explainer: "Explainer", found: "Explanation") -> dict[str, str]:
+    name = explainer.circuit.class_name
+    lines = {key: name(found.facts[key]) for key in ("predicted", "true") if found.facts.get(key) is not None}
+    for each in found.maps:
+        on, off = int((each.values > 0).sum()), int((each.values < 0).sum())
+        strongest = (-abs(each.values)).argsort(kind="stable")[: min(_SHOWN_INPUTS, on + off)]
+        marks = " ".join(f"{'+' if each.values[index] > 0 else '-'}x{index}" for index in strongest)
+        lines[each.title] = f"{on:,} inputs matter by being on and {off:,} by being off" + (marks and f"; most {marks}")
+    if other := found.counterfactual:
+        flips = " ".join(f"x{index}" for index in other.flips)
+        lines["counterfactual"] = f"{name(other.label)} after {counted(len(other.flips), 'flip')}: {flips}"
+    elif found.row is not None:
+        lines["counterfactual"] = "none was found"
+    return lines
+
+
+def _table(result: dict[str, Any]) -> dict[str, str]:
+    def cells(form: dict[str, Any]) -> str:
+        return ("-" if form["mean"] is None else f"{form['mean']:.1f}").rjust(10) + f"{form['never']:8.1%}"
+
+    heading = {
+        f"SwitchDist, {counted(result['rows'], 'row')}": f"{'flips':>10}{'never':>8}{'distance':>10}{'never':>8}"
+    }
+    return heading | {name: cells(each["flips"]) + cells(each["distance"]) for name, each in result["methods"].items()}

@@ -1,0 +1,67 @@
+"""The room that a target has, and how much of it a circuit takes: what `prune --fit` is handed."""
+
+import re
+import tempfile
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import cast
+
+from logic2hw.circuit import Circuit
+from logic2hw.deploy.boards import Board
+from logic2hw.deploy.fpga import Fpga
+from logic2hw.deploy.job import Job
+from logic2hw.deploy.microcontrollers import Microcontroller
+from logic2hw.deploy.options import Options
+from logic2hw.deploy.targets import TARGETS, find_target
+from logic2hw.errors import InputError
+from logic2hw.networks.validation import require
+from logic2hw.prune import Budget
+from logic2hw.synth import synthesize
+from logic2hw.verify.vectors import Vectors
+
+_FULLEST = 0.9  # of a device, which leaves the router room
+_LINK = 250  # cells of a UART and its framing
+_SIZE = re.compile(r"([0-9]{1,12})\s*(?:([km])i?)?b?", re.IGNORECASE)
+_DEFAULT_PROCESSOR = "cortex-m4"
+
+
+def budget(wanted: str, outputs: str = "both") -> Budget:
+    """For `BOARD`, `FAMILY`, `FAMILY:DEVICE`, `FAMILY:CELLS`, `PROCESSOR:FLASH`, or a flash size such as `32k`."""
+    name, _, detail = (f"{_DEFAULT_PROCESSOR}:{wanted}" if _SIZE.fullmatch(wanted) else wanted).partition(":")
+    target, amount = find_target(name), _amount(detail)
+    if isinstance(target, Microcontroller):
+        require(amount, f"--fit {wanted} does not say how much flash there is", f"Give for example {name}:32k.")
+        return Budget(amount or 0, "bytes of flash", lru_cache(256)(partial(_flash, target)))
+    if not isinstance(target, Fpga):
+        sized = ", ".join(key for key, each in TARGETS.items() if isinstance(each, Fpga | Microcontroller))
+        raise InputError(f"the target {name} has no size to fit", f"Choose from {sized}.")
+    devices = detail.lower() if amount is None or (name in ("ecp5", "ulx3s") and detail[-1] in "kK") else None
+    options = Options(outputs=outputs, device=devices or None)
+    limit = amount if amount and not devices else int(_FULLEST * target.device(_job(None, options)).cells)
+    return Budget(limit, "cells", lru_cache(256)(partial(_cells, target, options)))
+
+
+def _amount(text: str) -> int | None:
+    match = _SIZE.fullmatch(text)
+    return int(match[1]) << {"": 0, "k": 10, "m": 20}[(match[2] or "").lower()] if match else None
+
+
+def _job(circuit: Circuit | None, options: Options, bench: Path = Path()) -> Job:
+    """With no circuit, it serves only to look up the device."""
+    return Job(cast(Circuit, circuit), "net", options, Vectors(circuit.network.inputs if circuit else 1), bench)
+
+
+def _cells(target: Fpga, options: Options, circuit: Circuit) -> int:
+    """A board's are estimated from above: each register is counted as a cell of its own."""
+    job = _job(circuit, options)
+    datapath = synthesize(circuit.netlist, target.family(job), options.outputs, 0, target.clock(job))
+    if not isinstance(target, Board):
+        return datapath.size
+    reply = sum(map(len, datapath.outputs.values()))
+    return datapath.size + datapath.registers + circuit.network.inputs + reply + _LINK
+
+
+def _flash(target: Microcontroller, circuit: Circuit) -> int:
+    with tempfile.TemporaryDirectory(prefix="logic2hw-") as bench:
+        job = _job(circuit, Options(), Path(bench))
+        return int(target.implement(job, target.write(job)).facts["resources"]["flash_bytes"])

@@ -1,0 +1,65 @@
+"""Pruning that keeps the function, and the check that it did."""
+
+import numpy as np
+
+from logic2hw import progress
+from logic2hw.arrays import Array
+from logic2hw.circuit import Circuit
+from logic2hw.netlist import FALSE, TRUE, Netlist
+from logic2hw.networks import Network, ThresholdNet
+from logic2hw.passes.resynthesis import every_row, unfired
+from logic2hw.prune.merging import merge
+from logic2hw.prune.rebuild import rebuild, rewired
+from logic2hw.prune.size import estimate
+from logic2hw.simulate import Simulator
+from logic2hw.verify.crosscheck import Check, cross_check, reference_subject
+from logic2hw.verify.equivalence import proof
+from logic2hw.verify.vectors import Vectors
+
+_MOST_INPUTS = 20
+_MOST_VALUES = 2**31  # of pins on all rows, for a search for equal signals
+_MOST_ABLATED = 2000  # cells
+_GLANCE = 512  # rows that reject most ablations
+_PROOF_SECONDS = 600
+
+
+def equal_network(circuit: Circuit) -> Network:
+    """The source itself, if nothing smaller is found."""
+    source, netlist, fires = circuit.network, circuit.simplified, circuit.scores_are_bits
+    if source.inputs <= _MOST_INPUTS and len(netlist.pins) << source.inputs <= _MOST_VALUES:
+        rows = every_row(source.inputs)
+        netlist = merge(netlist, rows)
+        if len(netlist) <= _MOST_ABLATED:
+            netlist = _ablate(netlist, np.random.default_rng(0).permutation(rows))
+    chain = isinstance(source, ThresholdNet) and source.is_dense_chain
+    made = rebuild(unfired(netlist) if fires else netlist, source, fires, chain)
+    smaller = made.parameters < source.parameters or (not chain and estimate(netlist) < estimate(circuit.simplified))
+    return made if smaller else source
+
+
+def _ablate(netlist: Netlist, rows: Array) -> Netlist:
+    """Hold each cell at 0 or 1, and keep that wherever no score changes on any row."""
+    expected, before = Simulator(netlist).scores(rows), None
+    with progress.task("Ablating"):
+        while before is not netlist:
+            before, node = netlist, netlist.nodes
+            while (node := min(node, netlist.nodes - netlist.outputs) - 1) >= netlist.first_cell:
+                for constant in (FALSE, TRUE):
+                    signals = 2 * np.arange(netlist.nodes)
+                    signals[node] = constant
+                    simulator = Simulator(trial := rewired(netlist, signals))
+                    if all((simulator.scores(rows[:end]) == expected[:end]).all() for end in (_GLANCE, None)):
+                        netlist = trial
+                        break
+    return netlist
+
+
+def check_equal(source: Circuit, pruned: Circuit) -> Check:
+    what, sides = "the pruned model gives the same scores and labels", tuple(map(reference_subject, (source, pruned)))
+    first, second = source.network, pruned.network
+    (check,) = cross_check(sides[0], {what: sides[1]}, Vectors(first.inputs))
+    if not check.passed or check.method == "exhaustive":
+        return check
+    return proof(
+        what, first.inputs, (sides[0], sides[1]), _PROOF_SECONDS, lambda by: by.models(first.lower(), second.lower())
+    )

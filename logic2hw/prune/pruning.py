@@ -1,0 +1,154 @@
+"""Pruning from end to end: split the rows, fit nets on one part, and choose by the other."""
+
+from bisect import bisect_right
+from collections.abc import Iterable
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from logic2hw import progress
+from logic2hw.arrays import Array
+from logic2hw.circuit import Circuit
+from logic2hw.errors import InputError, about
+from logic2hw.networks.validation import require
+from logic2hw.prune import candidates, lessons
+from logic2hw.prune.exact import check_equal, equal_network
+from logic2hw.prune.judging import Judge
+from logic2hw.prune.result import Budget, Estimate, Pruned, Size, Trial
+from logic2hw.rows import Data, read_rows
+
+MAX_LOSS = 0.5
+FEWEST_ROWS = 500
+_FEWEST_OF_A_CLASS = 10
+_MOST_HELD_OUT = 20_000
+_METHODS = ("votes", "cone")
+
+
+class _Tried(NamedTuple):
+    circuit: Circuit
+    trial: Trial
+    loss: float  # to choose by
+
+
+def prune(
+    circuit: Circuit,
+    data: Data = None,
+    *,
+    label: int | str | None = None,
+    max_loss: float | None = None,
+    fit: Budget | None = None,
+    method: str = "votes",
+    encoded: bool = False,
+    seed: int = 0,
+) -> Pruned:
+    """The smallest net found that loses at most `max_loss` points, or the most accurate one that `fit` has room for.
+
+    With `label` it is a MiniNet, which answers yes or no for that class. With no data, the function stays the same.
+    """
+    require(method in _METHODS, f"there is no method {method!r}", f"Choose from {', '.join(_METHODS)}.")
+    require(method == "votes" or label is not None, "a cone is that of one class", "Add --class.")
+    require(max_loss is None or 0 <= max_loss <= 100, f"the loss cannot be {max_loss} points", "Give 0 to 100.")
+    wanted = None if label is None else circuit.find_class(label)
+    if data is None:
+        require(wanted is None and not max_loss, "--class and --max-loss need rows to fit to", "Add --data.")
+        return _without_data(circuit, fit)
+    if method == "cone":
+        require(circuit.network.outputs > 1, "a model with one output is its own cone", "Leave out --method.")
+    (bits, labels), (held_out, y) = _split(circuit, data, encoded, wanted, seed)
+    judge = Judge(circuit, held_out, y, wanted)
+    if method == "cone" and wanted is not None:
+        nets: Iterable[Circuit] = [candidates.fan_in_cone(circuit, bits, labels, wanted)]
+    elif wanted is not None or lessons.has_margins(circuit):
+        nets = candidates.voted(circuit, bits, labels, wanted, seed)
+    elif circuit.network.outputs == 1 and circuit.scores_are_bits:
+        nets = candidates.voted(circuit, bits, labels, 1, seed)
+    else:
+        nets = candidates.merged(circuit, bits)
+    if max_loss is None and not fit and method == "votes":
+        max_loss = MAX_LOSS
+    with about(circuit.path or "the model"):
+        tried = _try(nets, judge, None if fit else max_loss, fit, np.inf if wanted is not None else _cells(circuit))
+        whole = [_Tried(circuit, judge.parent, 0)] if wanted is None else []
+        chosen, room = _fitting([*tried, *whole], fit) if fit else (_smallest([*tried, *whole], max_loss), None)
+        require(
+            max_loss is None or chosen.loss <= max_loss,
+            f"the best net that was found loses {chosen.loss:.2f} points, more than {max_loss}",
+            "Allow more with --max-loss, or give more rows.",
+        )
+    curve = [each.trial for each in tried]
+    found = Estimate(len(bits), len(held_out), y is not None, judge.parent, chosen.trial, curve)
+    return Pruned(chosen.circuit, circuit, wanted, found, room=room)
+
+
+def _cells(circuit: Circuit) -> int:
+    return Size.of(circuit).estimated_cells
+
+
+def _without_data(circuit: Circuit, fit: Budget | None) -> Pruned:
+    made = Circuit(equal_network(circuit))
+    room = (fit.size(made), fit) if fit else None
+    if room:
+        cause = f"with its function kept it needs {room[0]:,} {room[1].unit}, and there is room for {room[1].limit:,}"
+        with about(circuit.path or "the model"):
+            require(room[0] <= room[1].limit, cause, "Add --data, so that pruning may trade accuracy for size.")
+    return Pruned(made, circuit, check=check_equal(circuit, made), room=room)
+
+
+def _split(
+    circuit: Circuit, data: Data, encoded: bool, wanted: int | None, seed: int
+) -> tuple[tuple[Array, Array | None], tuple[Array, Array | None]]:
+    """The rows to fit with their classes, and the others with their labels as given. No row is in both."""
+    rows = read_rows(circuit.network, data, encoded)
+    with about(rows.path or "the data"):
+        cause = f"{len(rows):,} rows are too few to fit a net and estimate its loss"
+        require(len(rows) >= FEWEST_ROWS, cause, f"Give {FEWEST_ROWS} or more, or leave out --data.")
+        bits, scores = rows.samples.bits(), circuit.simulate(rows.samples)
+        labels = circuit.network.readout.labels(scores) if rows.y is None else circuit.true_labels(rows.y, scores)
+        if wanted is not None:
+            count = int((labels == wanted).sum())
+            cause = f"{count:,} of its {len(rows):,} rows are of class {circuit.class_name(wanted)}"
+            remedy = f"Give at least {_FEWEST_OF_A_CLASS} that are, and as many that are not."
+            require(min(count, len(rows) - count) >= _FEWEST_OF_A_CLASS, cause, remedy)
+    order = np.random.default_rng(seed).permutation(len(rows))
+    held, fitted = np.split(order, [min(len(rows) // 2, _MOST_HELD_OUT)])
+    if rows.y is None:
+        return (bits[fitted], None), (bits[held], None)
+    return (bits[fitted], labels[fitted]), (bits[held], rows.y[held])
+
+
+def _try(nets: Iterable[Circuit], judge: Judge, enough: float | None, fit: Budget | None, most: float) -> list[_Tried]:
+    """Until one is good enough, or too large. A budget's own measure is slow, so it is asked only near its limit."""
+    tried: list[_Tried] = []
+    ask_at = 256.0
+    with progress.task("Pruning"):
+        for net in nets:
+            each = _Tried(net, *judge.measure(net))
+            cells = each.trial.size.estimated_cells
+            if cells >= most:
+                break
+            tried.append(each)
+            if enough is not None and each.loss <= enough:
+                break
+            if fit and cells >= ask_at:
+                if (size := fit.size(net)) > fit.limit:
+                    break
+                ask_at = cells * max(1.1, fit.limit / max(size, 1))
+    return tried
+
+
+def _smallest(tried: list[_Tried], max_loss: float | None) -> _Tried:
+    """Or the best, if none is good enough."""
+    return min(tried, key=lambda each: (max(each.loss, max_loss or 0), each.trial.size.estimated_cells))
+
+
+def _fitting(tried: list[_Tried], fit: Budget) -> tuple[_Tried, tuple[int, Budget]]:
+    size = cache(fit.size)
+    tried = sorted(tried, key=lambda each: each.trial.size.estimated_cells)
+    with progress.task("Measuring"):
+        count = bisect_right(tried, fit.limit, key=lambda each: size(each.circuit))
+        for each in sorted(tried[:count], key=lambda each: each.loss):
+            if size(each.circuit) <= fit.limit:
+                return each, (size(each.circuit), fit)
+    cause = f"the smallest net needs {size(tried[0].circuit):,} {fit.unit}, and there is room for {fit.limit:,}"
+    raise InputError(cause, "Choose a larger part.")

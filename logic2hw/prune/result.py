@@ -1,0 +1,82 @@
+"""What pruning is given, and what it returns."""
+
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from typing import Any, NamedTuple
+
+from logic2hw.circuit import Circuit
+from logic2hw.prune.size import estimate
+from logic2hw.verify.crosscheck import Check
+
+
+class Budget(NamedTuple):
+    """Room to fit into, and the function that measures a circuit in the same unit."""
+
+    limit: int
+    unit: str
+    size: Callable[[Circuit], int]
+
+
+class Size(NamedTuple):
+    gates: int  # after simplifying
+    terms: int  # of all sums: votes, and the connections of neurons
+    parameters: int
+    estimated_cells: int
+
+    @classmethod
+    def of(cls, circuit: Circuit) -> "Size":
+        netlist = circuit.simplified
+        return cls(netlist.gates, int((netlist.weights != 0).sum()), circuit.network.parameters, estimate(netlist))
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One net on the rows that were held out. Losses are in points of accuracy, against the parent."""
+
+    size: Size
+    accuracy: float
+    loss: float
+    interval: tuple[float, float]  # 95%, of the loss
+    precision: float | None = None  # these three are for yes or no
+    recall: float | None = None
+    f1: float | None = None
+
+    def as_json(self) -> dict[str, Any]:
+        return self.size._asdict() | {key: value for key, value in asdict(self).items() if key != "size"}
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """How a net that was pruned with data does on rows that were not fitted."""
+
+    fitted_rows: int
+    held_out_rows: int
+    labelled: bool  # if not, accuracy is agreement with the parent
+    parent: Trial
+    chosen: Trial
+    curve: list[Trial]  # every net that was tried
+
+
+@dataclass(frozen=True)
+class Pruned:
+    circuit: Circuit
+    source: Circuit
+    label: int | None = None  # that a MiniNet answers for
+    estimate: Estimate | None = None
+    check: Check | None = None  # that the function is the same, where there was no data
+    room: tuple[int, Budget] | None = None  # what it takes of a budget
+
+    def as_json(self) -> dict[str, Any]:
+        result: dict[str, Any] = {"kind": self.circuit.network.kind, "class": self.label}
+        result |= Size.of(self.circuit)._asdict()
+        result["source"] = {"source_gates": self.source.network.source_gates} | Size.of(self.source)._asdict()
+        if found := self.estimate:
+            result |= found.chosen.as_json()
+            result["source"] |= found.parent.as_json()
+            result |= {key: getattr(found, key) for key in ("fitted_rows", "held_out_rows", "labelled")}
+            result["curve"] = [trial.as_json() for trial in found.curve]
+        if self.check:
+            result["check"] = {key: getattr(self.check, key) for key in ("what", "method", "vectors", "passed")}
+        if self.room:
+            result["fit"] = {"size": self.room[0], "limit": self.room[1].limit, "unit": self.room[1].unit}
+        return result

@@ -1,0 +1,134 @@
+"""Choosing votes: any signal of the parent may vote for any class, with a small weight, if it is worth its cells.
+
+The fit lowers cross-entropy plus a fee a cell. As the fee falls, the net grows from nothing towards its parent.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from logic2hw.arrays import Array
+from logic2hw.netlist import Netlist
+from logic2hw.passes.resynthesis import with_outputs
+from logic2hw.prune import kernels
+from logic2hw.prune.lessons import softmax
+from logic2hw.prune.size import node_sizes, vote_sizes
+from logic2hw.simulate.signals import node_values, pack_rows, unpack_rows
+
+_WEIGHTS = np.append(0, np.outer([1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64], [1, -1]))
+_UNIT = 0.1  # the logits that a weight of 1 is worth at first
+_STALLED = 1.015  # growth in a round below which the weights are too coarse
+_SHORTLIST = 160  # new signals that a class considers at a time
+_PLANES = 3  # bits that a residual is rounded to, to draw up the shortlist
+_FALL = 0.8  # of the fee, from one net to the next
+_FIRST_FEE, _LAST_FEE = 0.01, 2e-7  # in nats a row
+_MOST_VOTES = 1200  # of a class
+_CURVED = 0.1  # rows of less curvature than this are sampled
+
+
+class Election:
+    """`targets` is `(classes, rows)`, for a multiple of 64 rows. With `yes_no`, the first of two has no votes."""
+
+    def __init__(self, pool: Netlist, bits: Array, targets: Array, yes_no: bool, random: np.random.Generator) -> None:
+        self._pool, self._targets, self._random = pool, targets, random
+        self._values = node_values(pool, bits)[: -pool.outputs]
+        self._sizes = node_sizes(pool)[: -pool.outputs]
+        self._classes = range(yes_no, len(targets))
+        self._choices = np.zeros((len(targets), len(self._values)), np.int64)  # in `_WEIGHTS`
+        self._unit = _UNIT
+        self._offsets = np.log(targets.mean(axis=1) + 1e-6)
+        self._logits = np.repeat(self._offsets[:, None], len(bits), axis=1).astype(np.float32)
+
+    def nets(self) -> Iterator[Netlist]:
+        """Ever larger nets. The one output of a yes-or-no net is at least 0 for yes."""
+        fee = _FIRST_FEE
+        while fee > _LAST_FEE and np.count_nonzero(self._choices, axis=1).max() < _MOST_VOTES:
+            before = self._choices.copy()
+            self._round(fee * self._logits.shape[1])
+            changes = np.count_nonzero(before != self._choices)
+            fee *= _FALL if changes else _FALL**2
+            if changes or fee <= _LAST_FEE:
+                yield self._netlist()
+            if np.count_nonzero(self._choices) < _STALLED * np.count_nonzero(before):
+                self._refine()
+
+    def _refine(self) -> None:
+        """Halve the unit and double the weights, if most are as small as they can be."""
+        sizes = np.abs(_WEIGHTS[self._choices[self._choices != 0]])
+        if len(sizes) and np.median(sizes) == 1 and 2 * sizes.max() in _WEIGHTS:
+            self._choices = (_WEIGHTS == 2 * _WEIGHTS[:, None]).argmax(axis=1)[self._choices]
+            self._unit /= 2
+
+    def _round(self, fee: float) -> None:
+        slopes, curvatures = self._derivatives()
+        for label in self._classes:
+            self._improve(label, self._shortlist(label, slopes[label], curvatures[label]), fee)
+        for _ in range(2):
+            slopes, curvatures = self._derivatives()
+            self._shift(slice(None), np.clip(slopes.sum(axis=1) / curvatures.sum(axis=1) / 2, -1, 1))
+
+    def _shift(self, classes: slice, amounts: Array) -> None:
+        self._offsets[classes] += amounts
+        self._logits[classes] += amounts[:, None].astype(np.float32)
+
+    def _derivatives(self) -> tuple[Array, Array]:
+        """Of the likelihood in each logit. A confident mistake is given some curvature, to keep the steps short."""
+        chances = softmax(self._logits)
+        slopes = self._targets - chances
+        return slopes, np.maximum(chances * (1 - chances), np.abs(slopes) / 4) + np.float32(1e-6)
+
+    def _prices(self, label: int) -> Array:
+        """The cells that each node's vote for this class adds, or that dropping it would save."""
+        starts = self._pool.starts[: -self._pool.outputs]
+        readers, price = kernels.prices(starts, self._pool.pins, self._sizes, np.count_nonzero(self._choices, axis=0))
+        return np.where(readers == (self._choices[label] != 0), price, 0)
+
+    def _totals(self, amounts: Array, depth: int) -> Array:
+        """About each node's sum of `amounts` over the rows where it is 1, from a few bit planes of them."""
+        unit = max(float(np.abs(amounts).max()), 1e-9) / (2**depth - 1)
+        rounded = np.floor(amounts / unit + self._random.random(len(amounts))).astype(np.int8)
+        places = np.arange(depth + (amounts.min() < 0), dtype=np.int8)
+        worth = np.where(places == depth, -unit, unit) * 2.0**places
+        planes = pack_rows((rounded >> places[:, None] & 1).T)
+        return np.asarray(kernels.overlaps(self._values, planes) @ worth)
+
+    def _shortlist(self, label: int, slopes: Array, curvatures: Array) -> Array:
+        """The class's votes, and the signals that promise most for their price."""
+        total = curvatures.sum()
+        pull = self._totals(slopes - curvatures * slopes.sum() / total, _PLANES + 1)
+        share = np.clip(self._totals(curvatures, 2) / total, 0.01, 0.99)
+        promise = pull**2 / (share * (1 - share)) / (self._prices(label) + vote_sizes(_WEIGHTS[1]))
+        promise[self._choices[label] != 0] = np.inf
+        count = min(len(promise), _SHORTLIST + np.count_nonzero(self._choices[label]))
+        return np.argpartition(promise, -count)[-count:]
+
+    def _improve(self, label: int, nodes: Array, fee: float) -> None:
+        """One step of Newton's method on the integers, with the class's offset free."""
+        slopes, curvatures = (each[label] for each in self._derivatives())
+        signals = unpack_rows(self._values[nodes], len(slopes))
+        chance = np.minimum(curvatures / _CURVED, 1)
+        rows = np.flatnonzero(self._random.random(len(chance)) < chance)
+        roots = np.sqrt(curvatures[rows] / chance[rows])
+        pull, weight = kernels.weighted(signals, slopes), kernels.weighted(signals, curvatures)
+        means = weight / curvatures.sum()
+        centred = (signals.take(rows, axis=1) - means[:, None].astype(np.float32)) * roots
+        gram = (centred @ centred.T).astype(float)
+        np.fill_diagonal(gram, np.maximum(gram.diagonal(), weight * (1 - means)) + 1e-3)
+        fees = fee * (self._prices(label)[nodes, None] + vote_sizes(_WEIGHTS)) * (_WEIGHTS != 0)
+        before, after = self._choices[label, nodes], self._choices[label, nodes]
+        additions = 3 + np.count_nonzero(before) // 4
+        kernels.descend(gram, pull - means * slopes.sum(), after, self._unit * _WEIGHTS, fees, additions)
+        self._choices[label, nodes], moved = after, before != after
+        change = self._unit * (_WEIGHTS[after] - _WEIGHTS[before])
+        self._logits[label] += change[moved].astype(np.float32) @ signals[moved]
+        self._shift(slice(label, label + 1), np.array([-change @ means]))
+
+    def _netlist(self) -> Netlist:
+        weights = _WEIGHTS[self._choices[self._classes]]
+        classes, nodes = np.nonzero(weights)
+        if self._classes.start:
+            offsets = np.floor(np.diff(self._offsets) / self._unit)
+        else:  # the least that each class can score is 0 or more, which keeps the scores unsigned
+            offsets = np.rint(self._offsets / self._unit)
+            offsets -= (offsets + np.minimum(weights, 0).sum(axis=1)).min()
+        return with_outputs(self._pool, np.count_nonzero(weights, axis=1), 2 * nodes, weights[classes, nodes], offsets)

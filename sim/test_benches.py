@@ -36,9 +36,9 @@ def test_the_bench_passes(tmp_path, monkeypatch, bench, simulator):
     circuit, board = logic2hw.Circuit(nets.gate_net(24, [80, 90], 3)), bench == "uart"
     assert logic2hw.build(circuit, tmp_path, synth=False, **DESIGNS[bench]).passed
     monkeypatch.syspath_prepend(Path(__file__).parent)
-    sources, top = [tmp_path / "net.v", *[tmp_path / "net_board.v"] * board], "net_board" if board else "net"
-    options = simulators.library_options(yosys.cell_models("ice40") if board else None)
-    options += simulators.VERILATOR_OPTIONS * (simulator == "verilator")
+    (tmp_path / "cells.v").write_text(yosys.cell_models("ice40"))
+    sources = [tmp_path / name for name in (["net.v", "net_board.v", "cells.v"] if board else ["net.v"])]
+    top, options = "net_board" if board else "net", simulators.VERILATOR_OPTIONS * (simulator == "verilator")
     runner = get_runner(simulator)
     runner.build(sources=sources, hdl_toplevel=top, build_args=options, build_dir=tmp_path / "run")
     sizes = {"LOGIC2HW_INPUTS": "24", "LOGIC2HW_RESULT": str(ports_of(circuit, "both").width)}

@@ -124,8 +124,10 @@ class Verilog(Target):
         for name in names:
             (job.bench / name).write_bytes(claim.read(name))
         family = self.family(job)
-        models = yosys.cell_models(family.name) if family.lut_pins else None
-        printed = simulators.run_bench(simulator, job.bench, f"{job.top}_tb", names[:2], models)
+        (job.bench / "cell-models.v").write_text(
+            yosys.cell_models(family.name) if family.lut_pins else "", encoding="utf-8"
+        )
+        printed = simulators.run_bench(simulator, job.bench, f"{job.top}_tb", ["cell-models.v", *names[:2]])
         passed = any(line.startswith(PASSED) for line in printed)
         problem = (
             None

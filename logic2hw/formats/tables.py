@@ -26,10 +26,12 @@ _INPUT, _TARGET, _SKIPPED = "xy_"
 
 def read_table(path: Path, wanted: Wanted) -> Dataset:
     try:
-        lines = path.read_text(encoding="utf-8-sig").split("\n")
+        text = path.read_bytes().decode("utf-8-sig")
     except UnicodeDecodeError as error:
         remedy = 'Save a table as "CSV UTF-8". docs/formats.md lists the other formats.'
         raise InputError(f"is not data in a known format, nor UTF-8 text (byte {error.start})", remedy) from error
+    lines = (text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text).split("\n")
+    del text
     numbers = [number for number, line in enumerate(lines, 1) if _FILLED.search(line)]
     lines = [lines[number - 1] for number in numbers]
     require(lines, "has no rows", "Give a row a sample.")

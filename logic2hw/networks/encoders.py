@@ -44,7 +44,7 @@ class Encoder(ABC):
 
     @abstractmethod
     def accepts(self, rows: Array) -> Array:
-        """Which entries of `(rows, features)` it can encode."""
+        """Which entries of `(rows, features)` it can encode, in a shape that broadcasts to that."""
 
     @abstractmethod
     def encode(self, rows: Array) -> Array:
@@ -100,7 +100,7 @@ class Thermometer(Encoder):
         return self.sources
 
     def accepts(self, rows: Array) -> Array:
-        finite: Array = np.isfinite(rows)
+        finite: Array = np.isfinite(rows) if rows.dtype.kind == "f" else np.ones((1, 1), bool)
         return finite
 
     def encode(self, rows: Array) -> Array:

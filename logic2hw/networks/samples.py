@@ -11,6 +11,8 @@ from logic2hw.errors import InputError
 from logic2hw.networks.network import Network
 from logic2hw.networks.validation import require
 
+_WIDE_TYPES = (np.int32, np.int64, np.float32, np.float64)
+
 
 class Samples:
     """Rows of the right width for a network. Their values are checked as they are read, a span at a time."""
@@ -51,9 +53,11 @@ class Samples:
             self.bits(span)
 
     def unchecked(self, span: slice) -> Array:
-        """As `bits`, but bytes pass as they are: the simulator checks those at no cost."""
+        """As `bits`, but where there is no encoder the usual types pass as they are: the simulator checks those."""
         rows = self._rows[span]
-        return self.bits(span) if self._encoder or rows.itemsize > 1 else rows.view(np.uint8)
+        if not self._encoder and rows.itemsize == 1:
+            return rows.view(np.uint8)
+        return rows if not self._encoder and rows.dtype in _WIDE_TYPES else self.bits(span)
 
     def bits(self, span: slice = slice(None)) -> Array:
         """`(rows, inputs)` uint8, each 0 or 1."""

@@ -144,3 +144,10 @@ def _run_narrow(runs: Array, records: Array, planes: Array, rows: Array, scores:
                     value |= (work[planes[8 * digit + bit]] >> row & 1) << bit
                 scores[first + row, digit] = value
     return bool(seen <= 1)
+
+
+@kernel
+def narrow_to_bytes(values: Array, bits: Array) -> None:
+    """Any value but 0 and 1 becomes 2, which the other kernels refuse."""
+    for index in range(len(values)):
+        bits[index] = 2 * np.uint8(values[index] != 0) - np.uint8(values[index] == 1)

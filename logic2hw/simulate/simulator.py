@@ -36,7 +36,7 @@ class Simulator:
         self._chunk = kernels.BLOCK * max(1, _CHUNK_BYTES // block_bytes)
 
     def scores(self, bits: Array, packed: bool = False) -> Array:
-        """The scores of `(rows, inputs)` uint8 bits on this thread. Packed, input i is bit `i % 8` of byte `i // 8`."""
+        """The scores of `(rows, inputs)` bits on this thread. Packed, input i is bit `i % 8` of byte `i // 8`."""
         scores = np.empty((len(bits), self.outputs), self._tape.dtype)
         self._fill(scores, bits, packed)
         return scores
@@ -78,6 +78,9 @@ class Simulator:
         return result
 
     def _fill(self, scores: Array, bits: Array, packed: bool) -> None:
+        if bits.itemsize > 1:
+            wide, bits = np.ascontiguousarray(bits), np.empty(bits.shape, np.uint8)
+            kernels.narrow_to_bytes(wide.ravel(), bits.ravel())
         expected = (len(scores), (self.inputs + 7) // 8 if packed else self.inputs)
         if bits.shape != expected or bits.dtype != np.uint8:
             raise TypeError(f"expected uint8{list(expected)}, not {bits.dtype}{list(bits.shape)}")

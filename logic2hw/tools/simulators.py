@@ -20,18 +20,12 @@ VERILATOR_OPTIONS = [
 ]
 
 
-def library_options(models: Path | None) -> list[str]:
-    """For Yosys's models of primitives. Their default port values are SystemVerilog."""
-    return ["-DNO_ICE40_DEFAULT_ASSIGNMENTS", f"-I{models.parent}", str(models)] if models else []
-
-
-def run_bench(simulator: str, folder: Path, top: str, sources: list[str], models: Path | None) -> list[str]:
+def run_bench(simulator: str, folder: Path, top: str, files: list[str]) -> list[str]:
     """What the bench prints."""
-    files = [*library_options(models), *sources]
     if simulator == "icarus":
         build = [
             process.on_path("iverilog", "iverilog"),
-            "-g2012" if models else "-g2005",
+            "-g2005",
             "-s",
             top,
             "-o",

@@ -52,6 +52,12 @@ def test_a_byte_that_is_no_bit_is_named(rows, value):
         Circuit(nets.gate_net(131, [20], 2)).scores(x)
 
 
+@pytest.mark.parametrize("value", [0.5, np.nan, -1.0, 256, 2**32 + 1])
+def test_nor_does_a_wider_value_pass_for_a_bit(value):
+    with pytest.raises(InputError, match="row 1, input 0 holds"):
+        Circuit(nets.gate_net(2, [2], 2)).scores([[0, 1], [value, 1]])
+
+
 def test_memory_does_not_grow_with_the_rows():
     circuit = Circuit(nets.gate_net(400, [100], 10))
     x = np.broadcast_to(np.ones(400, np.float32), (400_000, 400))

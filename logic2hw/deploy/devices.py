@@ -27,8 +27,7 @@ _GOWIN = Flow("synth_gowin -nowidelut", "LUT4", "--write", "--vopt=cst=pins")
 
 
 def _ice40(size: str, package: str, family: str, cells: int) -> Device:
-    # The default router never finishes where one net is both operands of a carry, as at the start of each ripple.
-    place = ("nextpnr-ice40", f"--{size}", "--package", package, "--router", "router2")
+    place = ("nextpnr-ice40", f"--{size}", "--package", package)
     return Device(f"iCE40{size.upper()}", family, cells, _ICE40, place, ("icepack", "placed", "bitstream"))
 
 

@@ -47,9 +47,9 @@ class Printer:
     def addition(self, adder: Adder) -> tuple[str, list[list[str]], list[str | None]]:
         """A ripple as a `+`, which synthesis puts on the carry chain: its name, its operands and each bit of its sum.
 
-        A carry in is added to itself, in a place below the lowest.
+        A carry in is added to 1, in a place below the lowest.
         """
-        below = [adder.start.pins * 2] if adder.start.pins[0] else []
+        below = [(*adder.start.pins, TRUE)] if adder.start.pins[0] else []
         pairs, name = [*below, *(link.pins for link in adder.links)], self.datapath.name
         operands = [[self.read(pair[side], adder.stage) for pair in pairs] for side in (0, 1)]
         results = [

@@ -71,6 +71,7 @@ def _ice40(printer: Printer, cell: Lut | Chain) -> Iterator[str]:
     yield _declared(printer, cell, *(slot.name for slot in slots[:-1]))
     for slot in slots:
         a, b = (printer.read(pin, cell[0].stage) for pin in slot.link.pins)
+        b = "1'b1" if slot is slots[0] else b  # with no carry before it, that passes `a` on too
         if (a, b) in printer.carry_pairs and slot.link is not idle:  # Yosys could join the wrong two
             wiring = {"I0": a, "I1": _ZERO, "I2": _ZERO, "I3": _ZERO, "O": (a := f"{slot.name}_a")}
             yield f"wire {a}; " + _instance("SB_LUT4", a, {"LUT_INIT": _hex(0xAAAA, 4)}, wiring)

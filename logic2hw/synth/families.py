@@ -32,10 +32,12 @@ class Family:
     shared_pins: int = 0  # up to this many, one LUT makes two functions
 
     def pipelined(self) -> "Family":
-        """Gates inside an ECP5's chains save cells, but bring more wires to a tile than route well at speed."""
-        if self.link is not _ecp5_link:
-            return self
-        return replace(self, link=_ecp5_plain_link, shortest_ripple=2, longest_chain=8)
+        """With a clock to meet, the two savings that nextpnr routes badly are given up."""
+        if self.name == "ice40":  # a cell that joins two ripples has one net on both inputs of its carry
+            return replace(self, shortest_ripple=3, longest_chain=1)
+        if self.name == "ecp5":  # gates inside the chains bring too many wires to a tile
+            return replace(self, link=_ecp5_plain_link, shortest_ripple=2, longest_chain=8)
+        return self
 
     def cost(self, pins: int) -> float:
         if pins > self.lut_pins:
@@ -85,7 +87,7 @@ def _xc7_link(a: Function, b: Function) -> Link | None:
 
 
 _ICE40 = Family("ice40", 4, None, 2, 16, 1.5, lut_ns=1.5, chain_ns=2.9, carry_ns=0.15, register_ns=1.0)
-_GENERIC = Family("generic", 0, None, 4, 0, 1.8, lut_ns=1.0, chain_ns=2.0, carry_ns=0.05, register_ns=0.9)
+_GENERIC = Family("generic", 0, None, 5, 0, 1.8, lut_ns=1.0, chain_ns=2.0, carry_ns=0.05, register_ns=0.9)
 FAMILIES = {
     "generic": _GENERIC,
     "gowin": replace(_GENERIC, lut_ns=1.8, chain_ns=4.0, carry_ns=0.1, register_ns=1.5),

@@ -36,7 +36,7 @@ def curve(function):
 
 def circle(rows=1000, seed=0):
     points = np.random.default_rng(seed).random((rows, 2)).round(4)
-    return ["x1", "x2", "inside"], np.column_stack([points, np.hypot(*(points - 0.5).T) < 0.3])
+    return ["x1", "x2", "label"], np.column_stack([points, np.hypot(*(points - 0.5).T) < 0.3])
 
 
 def digits(rows=1000, seed=0):

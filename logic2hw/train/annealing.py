@@ -54,7 +54,7 @@ def anneal(
     for first in run.steps("Annealing", schedule.steps, stride):
         heats = schedule.start_temperature * cooling ** np.arange(first, min(first + stride, schedule.steps))
         done += _anneal(parents, values, wanted, cells, losses, ages, heats, limits, rates, state)
-        chart.add(done, {"current, with penalties": losses[0], "best": losses[2]})
+        chart.add(done, {"current": losses[0], "best": losses[2]})
         run.tell(f"step {done:,} of {schedule.steps:,}: best loss {losses[2]:g}")
         if not losses[2]:
             break

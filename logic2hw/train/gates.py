@@ -74,12 +74,14 @@ def train_gates(
                 charts[1].add(step + 1, {"training rows": accuracy})
                 run.tell(f"epoch {step // each_epoch + 1} of {epochs}: {accuracy:.2%} of training rows")
                 losses.clear()
+                if problem.exact and accuracy == 1:
+                    break
         return run.classifier(kept, problem, {"epochs": step // each_epoch + 1, "tau": tau}, charts)
 
 
 def _usual_widths(inputs: int, outputs: int, exact: bool) -> list[int]:
     """A table may need every input in each vote, and so depth. Samples gain more from width."""
-    width = math.ceil(min(2500, max(240, 2 * inputs, 40 * outputs)) / outputs) * outputs
+    width = math.ceil(min(2500, max(240, 2 * inputs, 100 * outputs)) / outputs) * outputs
     return [width] * (4 if exact else 2)
 
 

@@ -63,12 +63,12 @@ def train_hex(
         if method != "anneal":
             sizes = range(2 * (ramp or 1), grid.rows + 1) if fewest_rows else range(grid.rows, grid.rows + 1)
             found, verdicts = _search(sizes, columns, ramp, cases, conflicts, run)
-            facts["sat"] = verdicts[-1]
+            facts["sat"] = verdicts[-1] if found or len(verdicts) == len(sizes) else "undecided"
             if fewest_rows and found:
                 facts["fewest_rows_proved"] = "undecided" not in verdicts
         if not found and method == "sat":
             raise _no_grid(grid, facts["sat"])
-        charts = [Chart("Summed error", "step", is_loss=True)]
+        charts = [Chart("Summed error, with penalties", "step", is_loss=True)]
         if not found:
             if "sat" in facts and not run.stopped:
                 progress.note(f"note: {_no_grid(grid, facts['sat']).cause}; annealing instead")
@@ -78,7 +78,7 @@ def train_hex(
         misses = np.abs(circuit.reference(examples.x)[:, 0] - wanted)
         error = int(misses[first].sum()) / columns
         if facts["method"] == "sat":
-            charts[0].add(0, {"found by SAT": error})
+            charts = [Chart("Summed error", "step", True, [0], {"found by SAT": [error]})]
         facts |= {"grid_rows": found.rows, "columns": columns, "ramp": found.ramp, "error": error}
         facts |= {"held_out": False, "rows": len(misses), "correct": int((misses == 0).sum())}
         return run.result(circuit, facts | {"accuracy": float((misses == 0).mean()), "learned": not error}, charts)

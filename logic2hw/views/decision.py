@@ -28,11 +28,11 @@ def draw_decisions(figure: SubFigure, circuit: Circuit, rows: Rows | None) -> No
     hard = circuit.predict(_nearest_taken(network, plane))
     maps = {"Hardened net" if soft else "Decision map": hard}
     if soft:
-        outputs = soft.forward(plane)
-        labels = network.readout.labels(
-            decisions(outputs, isinstance(network, ThresholdNet) and network.fired is not None)
-        )
-        maps = {"Float net": labels, f"Hardened net: agrees on {(labels == hard).mean():.1%} of the map": hard}
+        outputs, fires = soft.forward(plane), isinstance(network, ThresholdNet) and network.fired is not None
+        labels = network.readout.labels(decisions(outputs, fires))
+        same = network.readout.labels(decisions(soft.forward(plane if network.encoder else plane > 0.5), fires)) == hard
+        where = "the map" if network.encoder else "the four inputs"
+        maps = {"Float net": labels, f"Hardened net: agrees on {same.mean():.1%} of {where}": hard}
     found = np.union1d(np.arange(max(2, network.outputs)), hard)
     colours = colormaps["tab10" if len(found) <= 10 else "tab20"](np.arange(len(found)) % 20)
     style: dict[str, Any] = {"cmap": ListedColormap(colours), "vmin": -0.5, "vmax": len(found) - 0.5}

@@ -46,7 +46,7 @@ def draw_diagram(axes: Axes, network: GateNet | ThresholdNet, bits: Array | None
     for box, place, lit, note in zip(boxes, places, on, notes, strict=True):
         face = {"boxstyle": "round,pad=0.3", "facecolor": _ON if lit else "white", "edgecolor": "#333333"}
         side = "right" if not place[0] else "left" if place[0] == len(layers) - 1 else "center"
-        axes.text(*place, box.text + note, ha=side, va="center", size=size, bbox=face, zorder=3)
+        axes.text(place[0], place[1], box.text + note, ha=side, va="center", size=size, bbox=face, zorder=3)
         weights = np.ones(len(box.sources)) if box.weights is None else box.weights.astype(float)
         pins = np.linspace(0.16, -0.16, len(weights)) * pitch * (box.weights is None)
         for source, weight, pin in zip(box.sources, weights, pins, strict=True):
@@ -61,7 +61,8 @@ def draw_diagram(axes: Axes, network: GateNet | ThresholdNet, bits: Array | None
                 )
                 if box.weights is not None and tallest(network) <= 4 and side == "center":
                     plate = {"facecolor": "white", "linewidth": 0, "pad": 1}
-                    axes.text(*(0.7 * place + 0.3 * places[source]), f"{weight:+g}", color=colour, size=9, bbox=plate)
+                    x, y = 0.7 * place + 0.3 * places[source]
+                    axes.text(x, y, f"{weight:+g}", color=colour, size=9, bbox=plate)
     keys = {"weight above 0": _PLUS, "weight below 0": _MINUS}
     keys = {"wire (pin a is the upper)": _WIRE, "vote": _PLUS} if isinstance(network, GateNet) else keys
     handles = [Line2D([], [], color=colour, label=name) for name, colour in keys.items()]
@@ -101,5 +102,5 @@ def _neurons(network: ThresholdNet) -> list[list[_Box]]:
     nodes = last if network.fired is None else network.fired
     return [
         *layers,
-        [_Box(name, node[None], np.ones(1)) for name, node in zip(output_names(network), nodes, strict=True)],
+        [_Box(name, np.array([node]), np.ones(1)) for name, node in zip(output_names(network), nodes, strict=True)],
     ]

@@ -46,7 +46,7 @@ def _draw_grid(axes: Axes, grid: HexGrid, bits: Array | None) -> None:
     on = np.ones(len(centres), bool) if bits is None else active_nodes(grid, bits)
     faces = ["#555555"] * grid.inputs + [colours[kind] for kind in grid.cells]
     cells = PolyCollection(list(centres[:, None] + 0.94 * _CORNERS), facecolors=faces, linewidths=0)
-    cells.set_alpha(np.where(on, 0.9, 0.17))
+    cells.set_alpha(np.where(on, 0.9, 0.17).tolist())
     axes.add_collection(cells)
     if bits is not None:
         paths = [
@@ -61,7 +61,9 @@ def _draw_grid(axes: Axes, grid: HexGrid, bits: Array | None) -> None:
         for node, kind in enumerate(grid.cells, grid.inputs):
             if bits is None or not on[node]:
                 colour = "white" if on[node] else "#999999"
-                axes.text(*centres[node], marks[kind], ha="center", va="center", size=size, color=colour)
+                axes.text(
+                    centres[node, 0], centres[node, 1], marks[kind], ha="center", va="center", size=size, color=colour
+                )
         for column in range(grid.inputs):
             for (x, y), shift in ((centres[column], 0.95), (centres[column - grid.inputs], -0.95)):
                 axes.text(x, y + shift, f"{(column + 1) * scale:.2g}", ha="center", va="center", size=size + 1)

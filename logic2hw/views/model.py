@@ -57,10 +57,11 @@ def show(
         bits = None if sample is None else Samples(network, sample, encoded).bits()
         require(bits is None or len(bits) == 1, "is not one sample", "Give a value for each feature.")
     figure, views = _figure(circuit, None if bits is None else bits[0], rows)
-    title = [short(circuit.path.name if circuit.path else circuit.name), f"{network.kind} net"]
+    title = [short(circuit.path.name if circuit.path else circuit.name), network.kind]
     title += [f"{network.inputs:,} in, {network.outputs:,} out"]
     title += [] if right is None else [f"{right.sum():,} of {len(right):,} rows right"]
-    title += [] if bits is None else [f"this input gives {circuit.predict(bits, encoded=True)[0]}"]
+    if bits is not None and not isinstance(network, HexGrid):
+        title.append(f"this input gives {circuit.predict(bits, encoded=True)[0]}")
     figure.suptitle("  ·  ".join(title))
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")

@@ -19,7 +19,7 @@ from logic2hw.prune import Budget
 from logic2hw.synth import synthesize
 from logic2hw.verify.vectors import Vectors
 
-_FULLEST = 0.9  # of a device, which leaves the router room
+_FULLEST = 0.7  # of a device, which leaves the router room
 _LINK = 250  # cells of a UART and its framing
 _SIZE = re.compile(r"([0-9]{1,12})\s*(?:([km])i?)?b?", re.IGNORECASE)
 _DEFAULT_PROCESSOR = "cortex-m4"

@@ -21,7 +21,7 @@ def rebuild(netlist: Netlist, source: Network, fires: bool, chain: bool = False,
     In a `chain` each layer is dense, and reads only the one before.
     """
     n = simplify(netlist)
-    common = {"inputs": n.inputs, "encoder": source.encoder, "readout": source.readout, "legend": source.legend}
+    common = {name: getattr(source, name) for name in ("inputs", "encoder", "readout", "legend")}
     level = np.unique(levels_of(n), return_inverse=True)[1]
     if not isinstance(source, ThresholdNet):
         return _gate_net(n, level, fires, common | changes)

@@ -16,9 +16,10 @@ from logic2hw.prune.size import node_sizes, vote_sizes
 from logic2hw.simulate.signals import node_values, pack_rows, unpack_rows
 
 _WEIGHTS = np.append(0, np.outer([1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64], [1, -1]))
-_UNIT = 0.1  # the logits that a weight of 1 is worth at first
+_UNIT = 0.125  # the logits that a weight of 1 is worth at first
 _STALLED = 1.015  # growth in a round below which the weights are too coarse
 _SHORTLIST = 160  # new signals that a class considers at a time
+_REVIEWED = 320  # and the most of its votes
 _PLANES = 3  # bits that a residual is rounded to, to draw up the shortlist
 _FALL = 0.8  # of the fee, from one net to the next
 _FIRST_FEE, _LAST_FEE = 0.01, 2e-7  # in nats a row
@@ -49,15 +50,16 @@ class Election:
             fee *= _FALL if changes else _FALL**2
             if changes or fee <= _LAST_FEE:
                 yield self._netlist()
-            if np.count_nonzero(self._choices) < _STALLED * np.count_nonzero(before):
-                self._refine()
+            if np.count_nonzero(self._choices) < _STALLED * np.count_nonzero(before) and self._refine():
+                fee /= _FALL**5  # or the votes that were too weak for the old unit would all come at once
 
-    def _refine(self) -> None:
+    def _refine(self) -> bool:
         """Halve the unit and double the weights, if most are as small as they can be."""
         sizes = np.abs(_WEIGHTS[self._choices[self._choices != 0]])
-        if len(sizes) and np.median(sizes) == 1 and 2 * sizes.max() in _WEIGHTS:
-            self._choices = (_WEIGHTS == 2 * _WEIGHTS[:, None]).argmax(axis=1)[self._choices]
+        if coarse := bool(len(sizes) and np.median(sizes) == 1 and 2 * sizes.max() in _WEIGHTS):
+            self._choices = np.equal.outer(2 * _WEIGHTS, _WEIGHTS).argmax(axis=1)[self._choices]
             self._unit /= 2
+        return coarse
 
     def _round(self, fee: float) -> None:
         slopes, curvatures = self._derivatives()
@@ -98,8 +100,9 @@ class Election:
         pull = self._totals(slopes - curvatures * slopes.sum() / total, _PLANES + 1)
         share = np.clip(self._totals(curvatures, 2) / total, 0.01, 0.99)
         promise = pull**2 / (share * (1 - share)) / (self._prices(label) + vote_sizes(_WEIGHTS[1]))
-        promise[self._choices[label] != 0] = np.inf
-        count = min(len(promise), _SHORTLIST + np.count_nonzero(self._choices[label]))
+        votes = self._random.permutation(np.flatnonzero(self._choices[label]))
+        promise[votes[:_REVIEWED]], promise[votes[_REVIEWED:]] = np.inf, -np.inf
+        count = min(len(promise), _SHORTLIST + len(votes[:_REVIEWED]))
         return np.argpartition(promise, -count)[-count:]
 
     def _improve(self, label: int, nodes: Array, fee: float) -> None:
@@ -116,7 +119,7 @@ class Election:
         np.fill_diagonal(gram, np.maximum(gram.diagonal(), weight * (1 - means)) + 1e-3)
         fees = fee * (self._prices(label)[nodes, None] + vote_sizes(_WEIGHTS)) * (_WEIGHTS != 0)
         before, after = self._choices[label, nodes], self._choices[label, nodes]
-        additions = 3 + np.count_nonzero(before) // 4
+        additions = 3 + int(np.count_nonzero(before)) // 4
         kernels.descend(gram, pull - means * slopes.sum(), after, self._unit * _WEIGHTS, fees, additions)
         self._choices[label, nodes], moved = after, before != after
         change = self._unit * (_WEIGHTS[after] - _WEIGHTS[before])

@@ -77,7 +77,7 @@ function drawGates() {
     }
   }));
   return (colourOf, followed) => {
-    circles.forEach((circle, node) => (circle.style.fill = css(mix(WHITE, colourOf(node), 0.75))));
+    circles.forEach((circle, node) => (circle.style.fill = css(mix(WHITE, colourOf(node), 0.6))));
     lines.forEach((line, pin) => {
       line.style.stroke = css(colourOf(net.pins[pin] >> 1));
       line.style.opacity = !followed || followed[pin] ? 0.7 : 0.05;

@@ -107,8 +107,8 @@ def gate_nets():
     heading("Fashion-MNIST, 2 x 2,500: the whole command", "Test accuracy", "CPU s", "Wall s")
     with tempfile.TemporaryDirectory() as folder:
         command = [sys.executable, "-m", "logic2hw", "train", "gates", "--data", TRAIN, "--test", TEST, "--json"]
-        runs = {f"2 epochs, seed {seed}": (["--epochs", 2, "--seed", seed], {}) for seed in range(3)}
-        runs |= {"2 epochs, compiling kernels": (["--epochs", 2], {"NUMBA_CACHE_DIR": folder}), "defaults": ([], {})}
+        runs = {f"4 epochs, seed {seed}": (["--epochs", 4, "--seed", seed], {}) for seed in range(3)}
+        runs |= {"4 epochs, compiling kernels": (["--epochs", 4], {"NUMBA_CACHE_DIR": folder}), "defaults": ([], {})}
         for name, (options, environment) in runs.items():
             wall, seconds, facts = on_one_core(*command, "-o", Path(folder, "net.l2hw"), *options, **environment)
             assert facts["layers"] == [2500, 2500]
@@ -116,7 +116,7 @@ def gate_nets():
 
 
 def torchlogix():
-    """On the same bits, with the same start, batch size, first learning rate and tau."""
+    """On the same bits and batch size. The last setting has our start, first learning rate and tau."""
     if "TORCHLOGIX_PYTHON" not in os.environ:
         sys.exit("Set TORCHLOGIX_PYTHON to a Python 3.12 that has torchlogix.")
     parts = read_examples(TRAIN), read_examples(TEST)
@@ -124,9 +124,11 @@ def torchlogix():
     with tempfile.TemporaryDirectory() as folder:
         bits = Path(folder, "bits.npz")
         np.savez(bits, *(array for part in parts for array in (encoded(encoder, part.x), part.y[:, 0].astype(int))))
-        *_, peer = on_one_core(os.environ["TORCHLOGIX_PYTHON"], script, bits, "random", 0.84, 300, 0.07, 250**0.5 / 3)
-    heading("torchlogix: training steps alone", "Test accuracy", "CPU s", "Wall s")
-    row(f"{peer['steps']:,} steps", f"{peer['accuracy']:.2%}", peer["cpu"], peer["wall"])
+        heading("torchlogix's training steps alone", "Steps", "Test accuracy", "CPU s", "Wall s")
+        for start, rate, tau in (("random", 0.1, 6), ("residual", 0.1, 6), ("random", 0.07, 250**0.5 / 3)):
+            *_, peer = on_one_core(os.environ["TORCHLOGIX_PYTHON"], script, bits, start, 0.84, 300, rate, tau)
+            name = f"{start} start, rate {rate}, tau {tau:.2g}"
+            row(name, peer["steps"], f"{peer['accuracy']:.2%}", peer["cpu"], peer["wall"])
 
 
 if __name__ == "__main__":

@@ -125,6 +125,8 @@ class Fpga(Verilog):
         """Routing takes far longer than placement, so it is done only where there is a clock rate to confirm."""
         if self.clock(job) and (grid := self.device(job).grid):
             spread(job.bench / "design.json", grid, max(facts["resources"].values()))
+        density = min(0.95, max(0.5, facts["part"]["full"] + 0.08))  # no denser than need be, for the router's sake
+        options = (*options, "--placer-heap-beta", f"{density:.2f}")
         steps = ["--freq", f"{self.clock(job):g}"] if self.clock(job) else ["--no-route"]
         common = ["--json", "design.json", "--timing-allow-fail", "--seed", "1"]
         return nextpnr.run([*self.device(job).nextpnr, *common, *steps, *options], job.bench).fmax_mhz

@@ -19,7 +19,7 @@ from logic2hw.prune.judging import Judge
 from logic2hw.synth import FAMILIES, synthesize
 
 PLAIN_CELLS = 6708  # fashion-5k's scores as one assign a gate and one `+` chain a class, by Yosys 0.72 and nextpnr
-MININET_LOSS = 1.0
+MININET_LOSS = 1.25
 
 
 def halves(name):
@@ -62,14 +62,16 @@ def mininets():
 
 def report(name, **options):
     parent, given, new = halves(name)
+    start = time.thread_time()
     seconds, pruned = timed(lambda: prune(parent, given, **options))
+    busy = time.thread_time() - start
     heading(name, "Measured", "To compare")
     judge = Judge(parent, *new, None)
     trial, _ = judge.measure(pruned.circuit)
     for title, each in (("estimated by prune", pruned.estimate.chosen), ("on new rows", trial)):
         row(f"Points lost, {title}", "{:.2f} ({:.2f} to {:.2f})".format(each.loss, *each.interval), "")
     row("Accuracy on new rows", f"{trial.accuracy:.2%}", f"parent: {judge.parent.accuracy:.2%}")
-    row("Seconds to prune", seconds, "")
+    row("Seconds to prune", seconds, f"of which on the processor: {busy:.0f}")
     return pruned
 
 

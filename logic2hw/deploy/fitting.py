@@ -37,7 +37,7 @@ def budget(wanted: str, outputs: str = "both") -> Budget:
         raise InputError(f"the target {name} has no size to fit", f"Choose from {sized}.")
     devices = detail.lower() if amount is None or (name in ("ecp5", "ulx3s") and detail[-1] in "kK") else None
     options = Options(outputs=outputs, device=devices or None)
-    limit = amount if amount and not devices else int(_FULLEST * target.device(_job(None, options)).cells)
+    limit = amount if amount and not devices else round(_FULLEST * target.device(_job(None, options)).cells)
     return Budget(limit, "cells", lru_cache(256)(partial(_cells, target, options)))
 
 

@@ -1,6 +1,7 @@
 """The nets that pruning with data chooses among, from the smallest."""
 
 from collections.abc import Iterator
+from itertools import chain, takewhile
 
 import numpy as np
 
@@ -13,11 +14,23 @@ from logic2hw.prune import lessons
 from logic2hw.prune.cone import best_threshold, cone
 from logic2hw.prune.merging import merge, merged_nets
 from logic2hw.prune.rebuild import rebuild
+from logic2hw.prune.size import estimate
 from logic2hw.prune.voting import Election
 
 _LESSONS = 49152  # rows, with the variations
 _MOST_VALUES = 2**32  # of signals on those rows
 _MERGE_ROWS, _TOLERANCE = 2048, 0.02
+
+
+def nets(parent: Circuit, bits: Array, labels: Array | None, wanted: int | None, seed: int) -> Iterator[Circuit]:
+    """Any but a MiniNet is smaller than the parent. Those that only merge signals come last, and lose least."""
+    if wanted is not None:
+        return voted(parent, bits, labels, wanted, seed)
+    yes_no, most = parent.network.outputs == 1 and parent.scores_are_bits, estimate(parent.simplified)
+    series = [merged(parent, bits, 1)]
+    if yes_no or lessons.has_margins(parent):
+        series = [voted(parent, bits, labels, 1 if yes_no else None, seed), merged(parent, bits, _TOLERANCE / 2)]
+    return chain.from_iterable(takewhile(lambda net: estimate(net.simplified) < most, each) for each in series)
 
 
 def voted(parent: Circuit, bits: Array, labels: Array | None, wanted: int | None, seed: int) -> Iterator[Circuit]:
@@ -33,10 +46,10 @@ def voted(parent: Circuit, bits: Array, labels: Array | None, wanted: int | None
         yield _circuit(parent, netlist, wanted)
 
 
-def merged(parent: Circuit, bits: Array) -> Iterator[Circuit]:
+def merged(parent: Circuit, bits: Array, tolerance: float) -> Iterator[Circuit]:
     """Nets with the parent's own outputs, which need not be classes."""
     fires = parent.scores_are_bits
-    for netlist in merged_nets(parent.simplified, bits):
+    for netlist in merged_nets(parent.simplified, bits, tolerance):
         yield Circuit(rebuild(unfired(netlist) if fires else netlist, parent.network, fires))
 
 

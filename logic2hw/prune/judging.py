@@ -1,5 +1,7 @@
 """Measuring a net against its parent, on rows that neither was fitted to."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from logic2hw.arrays import Array
@@ -28,13 +30,13 @@ class Judge:
 
     @property
     def parent(self) -> Trial:
-        return self._trial(self._parent, self._right, self._answers)
+        return replace(self._trial(self._parent, self._right, self._answers), interval=(0.0, 0.0))
 
     def measure(self, circuit: Circuit) -> tuple[Trial, float]:
         """Also a steadier figure for the loss, by which to choose among nets.
 
-        Of many nets, the first to pass on labels alone has mostly been lucky. So the figure is no less than the mean
-        of the measured loss and of the one that the parent's probabilities predict, which varies far less.
+        Of many nets, the first to pass on labels alone has mostly been lucky. So the figure is no less than the loss
+        that the parent's probabilities predict, which varies far less, and its standard error.
         """
         scores = circuit.scores(self._bits, encoded=True)
         answers = circuit.network.readout.labels(scores)
@@ -42,8 +44,8 @@ class Judge:
         if self._chances is None:
             return trial, trial.loss
         rows = np.arange(len(answers))
-        predicted = 100 * float((self._chances[self._answers, rows] - self._chances[answers, rows]).mean())
-        return trial, max(trial.loss, (trial.loss + predicted) / 2)
+        predicted = 100 * (self._chances[self._answers, rows] - self._chances[answers, rows])
+        return trial, max(trial.loss, float(predicted.mean() + predicted.std() / np.sqrt(len(rows))))
 
     def _correct(self, scores: Array, answers: Array) -> Array:
         if self._wanted is not None or lessons.has_margins(self._parent) or scores.shape[1] == 1:

@@ -21,6 +21,6 @@ def merge(netlist: Netlist, bits: Array, tolerance: float = 0) -> Netlist:
     return rewired(netlist, twins(values, netlist.first_cell, int(tolerance * 64 * words)))
 
 
-def merged_nets(netlist: Netlist, bits: Array) -> Iterator[Netlist]:
-    """From the greatest tolerance to none."""
-    return (merge(netlist, bits[:_MOST_ROWS], tolerance) for tolerance in _TOLERANCES)
+def merged_nets(netlist: Netlist, bits: Array, most: float) -> Iterator[Netlist]:
+    """From a tolerance of up to `most` to none."""
+    return (merge(netlist, bits[:_MOST_ROWS], tolerance) for tolerance in _TOLERANCES if tolerance <= most)

@@ -12,10 +12,10 @@ from logic2hw.arrays import Array
 from logic2hw.circuit import Circuit
 from logic2hw.errors import InputError, about
 from logic2hw.networks.validation import require
-from logic2hw.prune import candidates, lessons
+from logic2hw.prune import candidates
 from logic2hw.prune.exact import check_equal, equal_network
 from logic2hw.prune.judging import Judge
-from logic2hw.prune.result import Budget, Estimate, Pruned, Size, Trial
+from logic2hw.prune.result import Budget, Estimate, Pruned, Trial
 from logic2hw.rows import Data, read_rows
 
 MAX_LOSS = 0.5
@@ -59,16 +59,12 @@ def prune(
     judge = Judge(circuit, held_out, y, wanted)
     if method == "cone" and wanted is not None:
         nets: Iterable[Circuit] = [candidates.fan_in_cone(circuit, bits, labels, wanted)]
-    elif wanted is not None or lessons.has_margins(circuit):
-        nets = candidates.voted(circuit, bits, labels, wanted, seed)
-    elif circuit.network.outputs == 1 and circuit.scores_are_bits:
-        nets = candidates.voted(circuit, bits, labels, 1, seed)
     else:
-        nets = candidates.merged(circuit, bits)
+        nets = candidates.nets(circuit, bits, labels, wanted, seed)
     if max_loss is None and not fit and method == "votes":
         max_loss = MAX_LOSS
     with about(circuit.path or "the model"):
-        tried = _try(nets, judge, None if fit else max_loss, fit, np.inf if wanted is not None else _cells(circuit))
+        tried = _try(nets, judge, None if fit else max_loss, fit)
         whole = [_Tried(circuit, judge.parent, 0)] if wanted is None else []
         chosen, room = _fitting([*tried, *whole], fit) if fit else (_smallest([*tried, *whole], max_loss), None)
         require(
@@ -79,10 +75,6 @@ def prune(
     curve = [each.trial for each in tried]
     found = Estimate(len(bits), len(held_out), y is not None, judge.parent, chosen.trial, curve)
     return Pruned(chosen.circuit, circuit, wanted, found, room=room)
-
-
-def _cells(circuit: Circuit) -> int:
-    return Size.of(circuit).estimated_cells
 
 
 def _without_data(circuit: Circuit, fit: Budget | None) -> Pruned:
@@ -117,7 +109,7 @@ def _split(
     return (bits[fitted], labels[fitted]), (bits[held], rows.y[held])
 
 
-def _try(nets: Iterable[Circuit], judge: Judge, enough: float | None, fit: Budget | None, most: float) -> list[_Tried]:
+def _try(nets: Iterable[Circuit], judge: Judge, enough: float | None, fit: Budget | None) -> list[_Tried]:
     """Until one is good enough, or too large. A budget's own measure is slow, so it is asked only near its limit."""
     tried: list[_Tried] = []
     ask_at = 256.0
@@ -125,8 +117,6 @@ def _try(nets: Iterable[Circuit], judge: Judge, enough: float | None, fit: Budge
         for net in nets:
             each = _Tried(net, *judge.measure(net))
             cells = each.trial.size.estimated_cells
-            if cells >= most:
-                break
             tried.append(each)
             if enough is not None and each.loss <= enough:
                 break

@@ -17,12 +17,12 @@ from logic2hw.simulate.signals import node_values, pack_rows, unpack_rows
 
 _WEIGHTS = np.append(0, np.outer([1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64], [1, -1]))
 _UNIT = 0.125  # the logits that a weight of 1 is worth at first
-_STALLED = 1.015  # growth in a round below which the weights are too coarse
+_STALLED = 1.04  # growth in a round below which the weights are too coarse
 _SHORTLIST = 160  # new signals that a class considers at a time
 _REVIEWED = 320  # and the most of its votes
 _PLANES = 3  # bits that a residual is rounded to, to draw up the shortlist
 _FALL = 0.8  # of the fee, from one net to the next
-_FIRST_FEE, _LAST_FEE = 0.01, 2e-7  # in nats a row
+_FIRST_FEE, _LAST_FEE = 0.01, 5e-8  # in nats a row
 _MOST_VOTES = 1200  # of a class
 _CURVED = 0.1  # rows of less curvature than this are sampled
 

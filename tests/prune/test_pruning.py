@@ -172,7 +172,7 @@ def test_fitting_takes_the_best_that_has_room(cli, parent, files):
 
 @pytest.mark.parametrize(
     ("text", "limit"),
-    [("icebreaker", 3696), ("ice40:up5k", 3696), ("ecp5:12k", 8500), ("rv32:2KiB", 2048), ("32k", 32768)],
+    [("icebreaker", 3696), ("ice40:up5k", 3696), ("ecp5:12k", 8501), ("rv32:2KiB", 2048), ("32k", 32768)],
 )
 def test_budgets(text, limit):
     assert budget(text).limit == limit

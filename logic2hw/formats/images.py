@@ -18,10 +18,14 @@ GZIP = b"\x1f\x8b"
 _IDX_TYPES = {8: "u1", 9: "i1", 11: ">i2", 12: ">i4", 13: ">f4", 14: ">f8"}
 
 
-def read_idx(path: Path, wanted: Wanted) -> Dataset:
-    """MNIST's labels are found beside its images, by their usual name."""
+def labels_beside(path: Path) -> Path | None:
+    """The file of labels that goes with IDX images, by MNIST's names."""
     labels = path.with_name(path.name.replace("images", "labels").replace("idx3", "idx1"))
-    if "images" not in path.name or not labels.is_file():
+    return labels if "images" in path.name and labels.is_file() else None
+
+
+def read_idx(path: Path, wanted: Wanted) -> Dataset:
+    if not (labels := labels_beside(path)):
         return Dataset(_idx(path))
     with about(labels):
         y = _idx(labels)

@@ -106,6 +106,7 @@ def _roles(header: list[str], first_row: list[str], wanted: Wanted) -> str:
         [column for column in used if column < len(header) and kind.fullmatch(header[column])]
         for kind in (_LABEL, _MAYBE_LABEL)
     ]
+    known = {name.casefold() for name in wanted.legend.features}
     if (count := wanted.target_columns) is not None:
         require(
             count < len(used), f"it has {len(used)} columns, too few for {count} targets", "Lower --target-columns."
@@ -113,6 +114,8 @@ def _roles(header: list[str], first_row: list[str], wanted: Wanted) -> str:
         targets = used[len(used) - count :]
     elif wanted.width is None:
         targets = named[0] or used[-1:]
+    elif known and known <= {name.casefold() for name in header} and not named[0]:  # as the model was trained
+        targets = [column for column, name in enumerate(header) if column in used and name.casefold() not in known]
     else:
         targets = named[0] or (named[1] if len(used) - len(named[1]) == wanted.width else [])
     if wanted.width not in (None, len(used) - len(targets)):

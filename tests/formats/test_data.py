@@ -45,6 +45,7 @@ def test_without_a_header_labels_are_only_those_asked_for(tmp_path):
 
 def test_named_features_are_matched_by_name(tmp_path):
     assert table(tmp_path, "B,a\n0,1\n", legend=Legend(features=("a", "b"))).x.tolist() == [[1, 0]]
+    assert table(tmp_path, "a,kind,b\n0,7,1\n", legend=Legend(features=("a", "b"))).y.tolist() == [[7]]
 
 
 @pytest.mark.parametrize(

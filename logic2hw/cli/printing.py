@@ -13,12 +13,19 @@ if TYPE_CHECKING:
     from logic2hw.deploy import Report
     from logic2hw.verify.crosscheck import Check
 
+INTERRUPTED = 130  # the exit code after Ctrl-C
+
 
 def show(result: object, lines: Mapping[str, object], as_json: bool) -> None:
     width = max(map(len, lines))
     print(
         json.dumps(result, indent=2) if as_json else "\n".join(f"{key:{width}}  {text}" for key, text in lines.items())
     )
+
+
+def aligned(table: list[list[str]]) -> str:
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in table)
 
 
 def counted(count: int, noun: str) -> str:

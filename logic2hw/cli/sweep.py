@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Context, Exit, Option
 
 from logic2hw.cli.options import Json
-from logic2hw.cli.printing import counted
-from logic2hw.cli.train import INTERRUPTED, aligned
+from logic2hw.cli.printing import INTERRUPTED, aligned, counted
 from logic2hw.errors import InputError
 
 if TYPE_CHECKING:

@@ -9,13 +9,12 @@ from typer import Argument, Exit, Option
 
 from logic2hw import files
 from logic2hw.cli.options import Json
-from logic2hw.cli.printing import counted, show
+from logic2hw.cli.printing import INTERRUPTED, aligned, counted, show
 from logic2hw.errors import InputError
 
 if TYPE_CHECKING:
     from logic2hw.train import Trained
 
-INTERRUPTED = 130
 _SAT = {"found": "found a grid with zero error", "none": "proved that this size has no grid with zero error"}
 
 
@@ -168,8 +167,3 @@ def _print_predictions(predictions: list[dict[str, Any]], rows: int) -> None:
     print(f"\n{aligned(table)}")
     if rows > len(predictions):
         print(f"... and {rows - len(predictions):,} more")
-
-
-def aligned(table: list[list[str]]) -> str:
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in table)

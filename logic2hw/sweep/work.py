@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from logic2hw.errors import ToolError
+from logic2hw.formats.images import labels_beside
 
 INPUTS = "inputs"
 children: set["subprocess.Popen[str]"] = set()  # the steps that this process is running
@@ -19,8 +20,7 @@ children: set["subprocess.Popen[str]"] = set()  # the steps that this process is
 def pack(path: Path) -> tuple[str, bytes]:
     """A file or a folder as an archive, and where it lies once unpacked. That place is named for its content."""
     members = sorted(file for file in path.rglob("*") if file.is_file()) if path.is_dir() else [path]
-    labels = path.with_name(path.name.replace("images", "labels").replace("idx3", "idx1"))  # of an IDX file
-    members += [labels] if "images" in path.name and labels.is_file() else []
+    members += filter(None, [labels_beside(path)])
     contents = {file.relative_to(path.parent).as_posix(): file.read_bytes() for file in members}
     digests = [(name, hashlib.sha256(content).hexdigest()) for name, content in contents.items()]
     folder = f"{INPUTS}/{fingerprint(digests)}"

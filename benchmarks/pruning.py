@@ -1,6 +1,6 @@
 """Pruning beside the published figures. It is given the even test rows, and every figure is from the odd ones.
 
-Name parts to run only those: parity, mininets, whole, board. `place` adds the iCEBreaker's bitstream to `board`.
+Name parts to run only those: parity, mininets, whole, large, board. `place` adds the bitstream to `board`.
 """
 
 import sys
@@ -83,6 +83,11 @@ def whole():
     row("iCE40 cells, scores", f"{ours:,} ({ours / PLAIN_CELLS:.0%})", f"plain: {PLAIN_CELLS:,}; unpruned: {before:,}")
 
 
+def large():
+    pruned = report("mnist-48k", max_loss=0.5)
+    row("Gates", pruned.circuit.simplified.gates, f"{pruned.source.simplified.gates:,} after simplifying")
+
+
 def board():
     pruned = report("mnist-48k", fit=budget("icebreaker"))
     row("iCEBreaker cells, estimated", pruned.room[0], "5,280; the best public net on it scores 81.9%")
@@ -95,6 +100,6 @@ def board():
 
 
 if __name__ == "__main__":
-    parts = (parity, mininets, whole, board)
+    parts = (parity, mininets, whole, large, board)
     for part in [each for each in parts if each.__name__ in sys.argv] or parts:
         part()

@@ -20,10 +20,12 @@ from logic2hw.networks import Network, Thermometer
 from logic2hw.networks.accuracy import correct_rows
 from logic2hw.networks.samples import Samples
 from logic2hw.networks.validation import require
+from logic2hw.notebook import html_table
 from logic2hw.passes import resynthesize, simplify
 from logic2hw.passes.resynthesis import every_row, may_resynthesize
 from logic2hw.simulate import NotBitsError, Simulator
 from logic2hw.simulate.signals import node_values, unpack_rows
+from logic2hw.summary import summary
 from logic2hw.synth import FAMILIES, synthesize
 
 if TYPE_CHECKING:
@@ -69,6 +71,9 @@ class Circuit:
         return (
             f"<Circuit {self.name}: {self.network.kind}, {self.network.inputs} inputs, {self.network.outputs} outputs>"
         )
+
+    def _repr_html_(self) -> str:
+        return html_table({"name": self.name} | summary(self.info()))
 
     @property
     def name(self) -> str:

@@ -6,8 +6,9 @@ from typer import Option
 
 from logic2hw import files
 from logic2hw.cli.options import DataFile, Json, Model, Reading
-from logic2hw.cli.printing import counted, show
+from logic2hw.cli.printing import show
 from logic2hw.errors import InputError
+from logic2hw.wording import counted
 
 if TYPE_CHECKING:
     from logic2hw.explain import Comparison, Explainer, Explanation
@@ -73,7 +74,7 @@ def _write(explainer: "Explainer", found: "Comparison | Explanation", output: Pa
     elif output.suffix.lower() == ".html":
         files.write(output, page(explainer, found))
     else:
-        pictures.draw_explanation(explainer.circuit, found, output)
+        pictures.draw_explanation(found, output)
 
 
 def _summary(explainer: "Explainer", found: "Explanation") -> dict[str, str]:

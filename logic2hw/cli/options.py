@@ -1,7 +1,6 @@
 """The arguments and options that several commands share."""
 
 import inspect
-import re
 from collections.abc import Callable
 from dataclasses import dataclass, fields, is_dataclass
 from functools import wraps
@@ -11,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, BadParameter, Option
 
 import logic2hw
+from logic2hw.wording import amount_in
 
 if TYPE_CHECKING:
     from logic2hw.rows import Rows
@@ -50,10 +50,9 @@ class Reading:
 
 
 def byte_count(text: str) -> int:
-    match = re.fullmatch(r"(\d{1,12}) ?([km]?)i?b?", text.lower())
-    if not match:
+    if (count := amount_in(text)) is None:
         raise BadParameter("give bytes, as in 32768, 32K or 1M")
-    return int(match[1]) << {"": 0, "k": 10, "m": 20}[match[2]]
+    return count
 
 
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:

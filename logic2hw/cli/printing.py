@@ -28,10 +28,6 @@ def aligned(table: list[list[str]]) -> str:
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in table)
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def finish(report: "Report", folder: Path, as_json: bool) -> None:
     """Print a build's report, and exit with 1 unless it passed."""
     lines, facts = report.summary(), report.facts

@@ -5,8 +5,9 @@ from typer import Option
 
 from logic2hw import files
 from logic2hw.cli.options import Json, Model, Reading
-from logic2hw.cli.printing import conclude, counted, show
+from logic2hw.cli.printing import conclude, show
 from logic2hw.errors import InputError
+from logic2hw.wording import counted
 
 if TYPE_CHECKING:
     from logic2hw.prune import Pruned, Trial

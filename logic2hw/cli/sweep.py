@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Context, Exit, Option
 
 from logic2hw.cli.options import Json
-from logic2hw.cli.printing import INTERRUPTED, aligned, counted
+from logic2hw.cli.printing import INTERRUPTED, aligned
 from logic2hw.errors import InputError
+from logic2hw.wording import counted
 
 if TYPE_CHECKING:
     from logic2hw.sweep import Plan

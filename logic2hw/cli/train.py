@@ -9,8 +9,9 @@ from typer import Argument, Exit, Option
 
 from logic2hw import files
 from logic2hw.cli.options import Json
-from logic2hw.cli.printing import INTERRUPTED, aligned, counted, show
+from logic2hw.cli.printing import INTERRUPTED, aligned, show
 from logic2hw.errors import InputError
+from logic2hw.wording import counted
 
 if TYPE_CHECKING:
     from logic2hw.train import Trained

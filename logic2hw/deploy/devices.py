@@ -27,7 +27,8 @@ _GOWIN = Flow("synth_gowin -nowidelut", "LUT4", "--write", "--vopt=cst=pins")
 
 
 def _ice40(size: str, package: str, family: str, cells: int) -> Device:
-    place = ("nextpnr-ice40", f"--{size}", "--package", package)
+    # The default router stalls on a part that is two thirds full, and where one net is both operands of a carry.
+    place = ("nextpnr-ice40", f"--{size}", "--package", package, "--router", "router2")
     return Device(f"iCE40{size.upper()}", family, cells, _ICE40, place, ("icepack", "placed", "bitstream"))
 
 

@@ -1,6 +1,5 @@
 """The room that a target has, and how much of it a circuit takes: what `prune --fit` is handed."""
 
-import re
 import tempfile
 from functools import lru_cache, partial
 from pathlib import Path
@@ -18,17 +17,17 @@ from logic2hw.networks.validation import require
 from logic2hw.prune import Budget
 from logic2hw.synth import synthesize
 from logic2hw.verify.vectors import Vectors
+from logic2hw.wording import amount_in
 
 _FULLEST = 0.7  # of a device, which leaves the router room
 _LINK = 250  # cells of a UART and its framing
-_SIZE = re.compile(r"([0-9]{1,12})\s*(?:([km])i?)?b?", re.IGNORECASE)
 _DEFAULT_PROCESSOR = "cortex-m4"
 
 
 def budget(wanted: str, outputs: str = "both") -> Budget:
     """For `BOARD`, `FAMILY`, `FAMILY:DEVICE`, `FAMILY:CELLS`, `PROCESSOR:FLASH`, or a flash size such as `32k`."""
-    name, _, detail = (f"{_DEFAULT_PROCESSOR}:{wanted}" if _SIZE.fullmatch(wanted) else wanted).partition(":")
-    target, amount = find_target(name), _amount(detail)
+    name, _, detail = (wanted if amount_in(wanted) is None else f"{_DEFAULT_PROCESSOR}:{wanted}").partition(":")
+    target, amount = find_target(name), amount_in(detail)
     if isinstance(target, Microcontroller):
         require(amount, f"--fit {wanted} does not say how much flash there is", f"Give for example {name}:32k.")
         return Budget(amount or 0, "bytes of flash", lru_cache(256)(partial(_flash, target)))
@@ -39,11 +38,6 @@ def budget(wanted: str, outputs: str = "both") -> Budget:
     options = Options(outputs=outputs, device=devices or None)
     limit = amount if amount and not devices else round(_FULLEST * target.device(_job(None, options)).cells)
     return Budget(limit, "cells", lru_cache(256)(partial(_cells, target, options)))
-
-
-def _amount(text: str) -> int | None:
-    match = _SIZE.fullmatch(text)
-    return int(match[1]) << {"": 0, "k": 10, "m": 20}[(match[2] or "").lower()] if match else None
 
 
 def _job(circuit: Circuit | None, options: Options, bench: Path = Path()) -> Job:

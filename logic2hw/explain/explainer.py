@@ -30,10 +30,16 @@ class Map:
 
 @dataclass(frozen=True)
 class Explanation:
+    circuit: Circuit
     maps: list[Map]
     facts: dict[str, Any] = field(default_factory=dict)
     row: Array | None = None  # encoded
     counterfactual: Counterfactual | None = None
+
+    def _repr_png_(self) -> bytes:
+        from logic2hw.views.explain import explanation_png
+
+        return explanation_png(self)
 
     def as_json(self) -> dict[str, Any]:
         maps = [{"kind": each.kind, "class": each.label, "values": each.values.tolist()} for each in self.maps]
@@ -108,17 +114,21 @@ class Explainer:
         values, counterfactual = self.flipper.search(row, maps[0].values)
         facts = {"row": index, "predicted": predicted, "true": true if self.labelled else None}
         maps.append(Map("flips", predicted, "Exact flips", values))
-        return Explanation(maps, facts | {"scores": self.scores[index].tolist()}, row, counterfactual)
+        return Explanation(self.circuit, maps, facts | {"scores": self.scores[index].tolist()}, row, counterfactual)
 
     def of_class(self, wanted: int | str, analytic: bool = False) -> Explanation:
         label = self.circuit.find_class(wanted)
-        return Explanation([self._map(label, analytic)], {"class": label, "rows": int((self.truth == label).sum())})
+        return Explanation(
+            self.circuit, [self._map(label, analytic)], {"class": label, "rows": int((self.truth == label).sum())}
+        )
 
     def of_all(self, analytic: bool = False) -> Explanation:
         """The global map, and that of each class in the data, up to the hundred with most rows."""
         labels, counts = np.unique(self.truth, return_counts=True)
         shown = np.sort(labels[np.argsort(-counts, kind="stable")[:_MOST_CLASS_MAPS]]).tolist()
-        return Explanation([self._map(label, analytic) for label in (None, *shown)], {"rows": len(self.bits)})
+        return Explanation(
+            self.circuit, [self._map(label, analytic) for label in (None, *shown)], {"rows": len(self.bits)}
+        )
 
     def _map(self, label: int | None, analytic: bool) -> Map:
         kind, title = ("global", "Global") if label is None else ("class", f"Class {self.circuit.class_name(label)}")

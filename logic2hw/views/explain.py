@@ -1,13 +1,14 @@
 """Pictures of explanations."""
 
+import io
 import math
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from matplotlib.figure import Figure
 
 from logic2hw.arrays import Array
-from logic2hw.circuit import Circuit
 from logic2hw.explain import Comparison, Explanation
 from logic2hw.networks import Network
 from logic2hw.views.figures import new_figure, save_figure
@@ -36,7 +37,17 @@ def input_grid(network: Network) -> Array:
     return np.append(bits, np.full(-len(bits) % width, -1)).reshape(-1, width)
 
 
-def draw_explanation(circuit: Circuit, explanation: Explanation, path: Path) -> None:
+def draw_explanation(explanation: Explanation, path: Path) -> None:
+    save_figure(_panels(explanation), path)
+
+
+def explanation_png(explanation: Explanation) -> bytes:
+    _panels(explanation).savefig(stream := io.BytesIO(), format="png")
+    return stream.getvalue()
+
+
+def _panels(explanation: Explanation) -> Figure:
+    circuit = explanation.circuit
     grid, row, found = input_grid(circuit.network), explanation.row, explanation.counterfactual
     panels = [(each.title, each.values, "RdBu_r", -1) for each in explanation.maps]
     if row is not None:
@@ -62,7 +73,7 @@ def draw_explanation(circuit: Circuit, explanation: Explanation, path: Path) -> 
         axes.set_axis_off()
     bar = figure.colorbar(images["RdBu_r"], ax=places, location="bottom", shrink=min(0.7, 1.6 / across), aspect=30)
     bar.set_ticks([-1, 0, 1], labels=["matters by being off", "", "matters by being on"], fontsize=9)
-    save_figure(figure, path)
+    return figure
 
 
 def _printable(text: str) -> str:

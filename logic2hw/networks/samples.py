@@ -57,7 +57,7 @@ class Samples:
         rows = self._rows[span]
         if not self._encoder and rows.itemsize == 1:
             return rows.view(np.uint8)
-        return rows if not self._encoder and rows.dtype in _WIDE_TYPES else self.bits(span)
+        return rows if not self._encoder and rows.dtype in _WIDE_TYPES and rows.flags.c_contiguous else self.bits(span)
 
     def bits(self, span: slice = slice(None)) -> Array:
         """`(rows, inputs)` uint8, each 0 or 1."""

@@ -1,6 +1,7 @@
 import json
 import os
 import shutil
+import signal
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -66,3 +67,9 @@ def page():
 def tool():
     """The path of a program that pip does not install. Without it, the test skips."""
     return lambda name: shutil.which(name) or pytest.skip(f"{name} is not on PATH")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def interruptible():
+    """A shell starts background jobs deaf to Ctrl-C, and the commands that tests start would inherit that."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)

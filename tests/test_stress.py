@@ -45,10 +45,7 @@ def test_a_disk_that_fills_in_mid_write(tmp_path, job):
 
 
 def test_ctrl_c_in_mid_write(tmp_path, job):
-    def interruptible():
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
-
-    with subprocess.Popen(job, cwd=tmp_path, preexec_fn=interruptible, stderr=subprocess.PIPE, text=True) as child:
+    with subprocess.Popen(job, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as child:
         while child.poll() is None and not any(path.stat().st_size for path in tmp_path.glob(".logic2hw-*")):
             time.sleep(0.01)
         child.send_signal(signal.SIGINT)

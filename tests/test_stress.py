@@ -21,6 +21,13 @@ def test_a_chain_of_10_000_layers(tmp_path, target):
     assert logic2hw.build(logic2hw.load(table), tmp_path, target=target, synth=False).passed
 
 
+def test_a_design_too_large_to_read_back_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr("logic2hw.tools.yosys._native", lambda: None)
+    with pytest.raises(logic2hw.ToolError, match="more than the 350,000"):
+        logic2hw.build(Circuit(nets.gate_net(4000, [800_000], 10)), tmp_path)
+    assert not list(tmp_path.glob("*.v"))
+
+
 @pytest.fixture
 def job(tmp_path):
     Circuit(nets.gate_net(8, [200], 20)).save(tmp_path / "m.l2hw")

@@ -45,7 +45,7 @@ def areas(folder):
 
 
 def plain_clock(folder):
-    """The plain Verilog in the same harness, on the same spread-out part."""
+    """The plain Verilog in the same harness, on the same spread-out part. It is only placed: routing it is too slow."""
     from logic2hw.deploy.devices import ECP5
     from logic2hw.deploy.fpga import harness
     from logic2hw.deploy.spreading import spread
@@ -55,9 +55,9 @@ def plain_clock(folder):
     (folder / "top.v").write_text(area.plain_gates(gate_table("fashion-5k")) + harness("top", ports))
     yosys.run("read_verilog top.v; synth_ecp5 -nowidelut -top harness; write_json design.json", folder)
     spread(folder / "design.json", ECP5["85k"].grid, 7000)
-    options = ["--json", "design.json", "--timing-allow-fail", "--seed", "1", "--freq", "150"]
+    options = ["--json", "design.json", "--timing-allow-fail", "--seed", "1", "--freq", "150", "--no-route"]
     print(
-        f"\nfashion-5k as plain Verilog on ECP5: {nextpnr.run([*ECP5['85k'].nextpnr, *options], folder).fmax_mhz} MHz"
+        f"\nfashion-5k as plain Verilog, placed: {nextpnr.run([*ECP5['85k'].nextpnr, *options], folder).fmax_mhz} MHz"
     )
 
 

@@ -1,5 +1,5 @@
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
@@ -51,7 +51,8 @@ def prune(
     if pruned.check:
         conclude([pruned.check], pruned.check.passed)
     pruned.circuit.save(output)
-    result, lines = pruned.as_json() | {"output": str(output)}, _summary(pruned) | {"wrote": str(output)}
+    facts = pruned.as_json()
+    result, lines = facts | {"output": str(output)}, _summary(pruned, facts) | {"wrote": str(output)}
     if plot and pruned.estimate:
         from logic2hw.views.prune import draw_curve
 
@@ -60,8 +61,8 @@ def prune(
     show(result, lines, as_json)
 
 
-def _summary(pruned: "Pruned") -> dict[str, str]:
-    facts, lines = pruned.as_json(), {}
+def _summary(pruned: "Pruned", facts: dict[str, Any]) -> dict[str, str]:
+    lines = {}
     if pruned.label is not None:
         lines["answers"] = f"yes or no for class {pruned.source.class_name(pruned.label)}"
     source = facts["source"]

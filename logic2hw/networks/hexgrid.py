@@ -1,5 +1,6 @@
 """Hex gate grids: rows of AND, OR and XOR cells, each reading the two cells above it."""
 
+import math
 from dataclasses import dataclass
 from typing import ClassVar, Self
 
@@ -45,16 +46,20 @@ class HexGrid(Network):
     def widths(self) -> list[int]:
         return row_widths(self.rows, self.inputs, self.ramp)
 
+    @property
+    def forward_rows(self) -> int:
+        return math.ceil(2**22 / (self.inputs + self.ramp))
+
     def forward(self, bits: Array) -> Array:
-        above, done, looks_left = bits, 0, True
+        above, done, looks_left = np.packbits(bits.T, axis=1), 0, True  # a byte holds eight samples
         for row, width in enumerate(self.widths):
             looks_left = row < self.ramp or (row < self.rows - self.ramp and not looks_left)
-            padded = np.pad(above, ((0, 0), (int(looks_left), 1)))
-            a, b = padded[:, :width], padded[:, 1 : width + 1]
+            padded = np.pad(above, ((int(looks_left), 1), (0, 0)))
+            a, b = padded[:width], padded[1 : width + 1]
             gates = self.cells[done : done + width]
-            above = np.select([gates == AND, gates == OR], [a & b, a | b], a ^ b)
+            above = np.stack([a & b, a | b, a ^ b])[gates, np.arange(width)]
             done += width
-        scores: Array = above @ np.arange(1, self.inputs + 1)[:, None]
+        scores: Array = np.unpackbits(above, axis=1, count=len(bits)).T @ np.arange(1, self.inputs + 1)[:, None]
         return scores
 
     def lower(self) -> Netlist:

@@ -17,30 +17,54 @@ def _ones(_context: Any, word: Any) -> Any:
 
 @kernel
 def overlaps(values: Array, planes: Array) -> Array:
-    """`(nodes, planes)`: the rows in which a node and a plane are both 1."""
-    counts = np.empty((len(values), len(planes)), np.float32)
-    for node in range(len(values)):
-        signal = values[node]
+    """`(nodes, planes)`: the rows in which a node and a plane are both 1, of as many rows as the planes have."""
+    last = len(values) - 1
+    counts = np.empty((len(values) + 3, len(planes)), np.float32)
+    for node in range(0, len(values), 4):  # four at a time, to read each plane less often
+        a, b, c = values[node], values[min(node + 1, last)], values[min(node + 2, last)]
+        d = values[min(node + 3, last)]
         for index in range(len(planes)):
-            plane, count = planes[index], 0
+            plane = planes[index]
+            in_a = in_b = in_c = in_d = 0
             for word in range(len(plane)):
-                count += _ones(signal[word] & plane[word])
-            counts[node, index] = count
-    return counts
+                in_a += _ones(a[word] & plane[word])
+                in_b += _ones(b[word] & plane[word])
+                in_c += _ones(c[word] & plane[word])
+                in_d += _ones(d[word] & plane[word])
+            counts[node, index], counts[node + 1, index] = in_a, in_b
+            counts[node + 2, index], counts[node + 3, index] = in_c, in_d
+    return counts[: len(values)]
 
 
 @kernel
-def weighted(signals: Array, amounts: Array) -> Array:
-    """`signals @ amounts`, for unpacked signals of a multiple of 64 rows."""
-    totals, lanes = np.empty(len(signals)), np.empty(64, np.float32)
-    for node in range(len(signals)):
-        lanes[:] = 0
-        for start in range(0, len(amounts), 64):
-            bits, part = signals[node, start : start + 64], amounts[start : start + 64]
-            for lane in range(64):
-                lanes[lane] += np.float32(bits[lane]) * part[lane]
-        totals[node] = lanes.sum()
-    return totals
+def selected(values: Array, rows: Array) -> Array:
+    """Each signal in only the rows where `rows` is 1, closed up.
+
+    A bit moves down by the gaps below it in its word, in steps of 1, 2, 4 and so on. No two bits meet on the way.
+    """
+    one, words = np.uint64(1), len(rows)
+    moves, starts = np.zeros((6, words), np.uint64), np.zeros(words + 1, np.int64)
+    for word in range(words):
+        left = rows[word]
+        starts[word + 1] = starts[word] + _ones(left)
+        for kept in range(_ones(left)):
+            gaps = _ones(~left & (left - one)) - kept
+            left &= left - one
+            for step in range(6):
+                moves[step, word] |= np.uint64(gaps >> step & 1) << np.uint64(kept + (gaps >> step << step))
+    result, bits = np.zeros((len(values), starts[-1] // 64 + 2), np.uint64), np.empty(words, np.uint64)
+    for node in range(len(values)):
+        for word in range(words):
+            each = values[node, word] & rows[word]
+            for step in range(6):
+                moved = each & moves[step, word]
+                each = each ^ moved | moved >> np.uint64(1 << step)
+            bits[word] = each
+        for word in range(words):
+            place, shift = np.uint64(starts[word] >> 6), np.uint64(starts[word] & 63)
+            result[node, place] |= bits[word] << shift
+            result[node, place + one] = bits[word] >> one >> (np.uint64(63) - shift)
+    return result
 
 
 @kernel

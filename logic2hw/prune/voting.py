@@ -10,21 +10,21 @@ import numpy as np
 from logic2hw.arrays import Array
 from logic2hw.netlist import Netlist
 from logic2hw.passes.resynthesis import with_outputs
-from logic2hw.prune import kernels
-from logic2hw.prune.lessons import softmax
+from logic2hw.prune import kernels, moments
 from logic2hw.prune.size import node_sizes, vote_sizes
-from logic2hw.simulate.signals import node_values, pack_rows, unpack_rows
+from logic2hw.simulate.signals import node_values, unpack_rows
 
 _WEIGHTS = np.append(0, np.outer([1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64], [1, -1]))
 _UNIT = 0.125  # the logits that a weight of 1 is worth at first
 _STALLED = 1.04  # growth in a round below which the weights are too coarse
 _SHORTLIST = 160  # new signals that a class considers at a time
 _REVIEWED = 320  # and the most of its votes
-_PLANES = 3  # bits that a residual is rounded to, to draw up the shortlist
+_ROUGH, _FINE = 4, 7  # bits that a residual is rounded to: for the shortlist, and for the fit
+_SHARE_ROWS = 16384  # that tell the shortlist how often a signal is 1
 _FALL = 0.8  # of the fee, from one net to the next
 _FIRST_FEE, _LAST_FEE = 0.01, 5e-8  # in nats a row
 _MOST_VOTES = 1200  # of a class
-_CURVED = 0.1  # rows of less curvature than this are sampled
+_FARTHEST = 60  # logit, so that float32 holds its power
 
 
 class Election:
@@ -39,6 +39,7 @@ class Election:
         self._unit = _UNIT
         self._offsets = np.log(targets.mean(axis=1) + 1e-6)
         self._logits = np.repeat(self._offsets[:, None], len(bits), axis=1).astype(np.float32)
+        self._powers = np.exp(self._logits)
 
     def nets(self) -> Iterator[Netlist]:
         """Ever larger nets. The one output of a yes-or-no net is at least 0 for yes."""
@@ -62,21 +63,23 @@ class Election:
         return coarse
 
     def _round(self, fee: float) -> None:
-        slopes, curvatures = self._derivatives()
-        for label in self._classes:
-            self._improve(label, self._shortlist(label, slopes[label], curvatures[label]), fee)
+        self._logits -= self._logits.max(axis=0)
+        self._powers = np.exp(self._logits)
+        for label, promise in zip(self._classes, self._promises(), strict=True):
+            self._improve(label, self._shortlist(label, promise), fee)
         for _ in range(2):
-            slopes, curvatures = self._derivatives()
+            slopes, curvatures = self._derivatives(slice(None))
             self._shift(slice(None), np.clip(slopes.sum(axis=1) / curvatures.sum(axis=1) / 2, -1, 1))
 
     def _shift(self, classes: slice, amounts: Array) -> None:
         self._offsets[classes] += amounts
         self._logits[classes] += amounts[:, None].astype(np.float32)
+        np.exp(self._logits[classes].clip(-_FARTHEST, _FARTHEST), out=self._powers[classes])
 
-    def _derivatives(self) -> tuple[Array, Array]:
+    def _derivatives(self, classes: slice | int) -> tuple[Array, Array]:
         """Of the likelihood in each logit. A confident mistake is given some curvature, to keep the steps short."""
-        chances = softmax(self._logits)
-        slopes = self._targets - chances
+        chances = self._powers[classes] / self._powers.sum(axis=0)
+        slopes = self._targets[classes] - chances
         return slopes, np.maximum(chances * (1 - chances), np.abs(slopes) / 4) + np.float32(1e-6)
 
     def _prices(self, label: int) -> Array:
@@ -85,21 +88,17 @@ class Election:
         readers, price = kernels.prices(starts, self._pool.pins, self._sizes, np.count_nonzero(self._choices, axis=0))
         return np.where(readers == (self._choices[label] != 0), price, 0)
 
-    def _totals(self, amounts: Array, depth: int) -> Array:
-        """About each node's sum of `amounts` over the rows where it is 1, from a few bit planes of them."""
-        unit = max(float(np.abs(amounts).max()), 1e-9) / (2**depth - 1)
-        rounded = np.floor(amounts / unit + self._random.random(len(amounts))).astype(np.int8)
-        places = np.arange(depth + (amounts.min() < 0), dtype=np.int8)
-        worth = np.where(places == depth, -unit, unit) * 2.0**places
-        planes = pack_rows((rounded >> places[:, None] & 1).T)
-        return np.asarray(kernels.overlaps(self._values, planes) @ worth)
+    def _promises(self) -> Array:
+        """About what each node's vote would gain, for each class."""
+        slopes, curvatures = self._derivatives(slice(self._classes.start, None))
+        slopes -= curvatures * (slopes.sum(axis=1) / curvatures.sum(axis=1))[:, None]
+        pull, some = moments.totals(self._values, slopes, _ROUGH, self._random), curvatures[:, :_SHARE_ROWS]
+        share = np.clip(moments.totals(self._values, some, 2, self._random) / some.sum(axis=1)[:, None], 0.01, 0.99)
+        return pull**2 / (share * (1 - share))
 
-    def _shortlist(self, label: int, slopes: Array, curvatures: Array) -> Array:
+    def _shortlist(self, label: int, promise: Array) -> Array:
         """The class's votes, and the signals that promise most for their price."""
-        total = curvatures.sum()
-        pull = self._totals(slopes - curvatures * slopes.sum() / total, _PLANES + 1)
-        share = np.clip(self._totals(curvatures, 2) / total, 0.01, 0.99)
-        promise = pull**2 / (share * (1 - share)) / (self._prices(label) + vote_sizes(_WEIGHTS[1]))
+        promise = promise / (self._prices(label) + vote_sizes(_WEIGHTS[1]))
         votes = self._random.permutation(np.flatnonzero(self._choices[label]))
         promise[votes[:_REVIEWED]], promise[votes[_REVIEWED:]] = np.inf, -np.inf
         count = min(len(promise), _SHORTLIST + len(votes[:_REVIEWED]))
@@ -107,15 +106,10 @@ class Election:
 
     def _improve(self, label: int, nodes: Array, fee: float) -> None:
         """One step of Newton's method on the integers, with the class's offset free."""
-        slopes, curvatures = (each[label] for each in self._derivatives())
-        signals = unpack_rows(self._values[nodes], len(slopes))
-        chance = np.minimum(curvatures / _CURVED, 1)
-        rows = np.flatnonzero(self._random.random(len(chance)) < chance)
-        roots = np.sqrt(curvatures[rows] / chance[rows])
-        pull, weight = kernels.weighted(signals, slopes), kernels.weighted(signals, curvatures)
-        means = weight / curvatures.sum()
-        centred = (signals.take(rows, axis=1) - means[:, None].astype(np.float32)) * roots
-        gram = (centred @ centred.T).astype(float)
+        (slopes, curvatures), signals = self._derivatives(label), self._values[nodes]
+        pull, weight = moments.totals(signals, np.array([slopes, curvatures]), _FINE, self._random)
+        means = (weight / curvatures.sum()).clip(0, 1)
+        gram = moments.gram(signals, curvatures, means, self._random)
         np.fill_diagonal(gram, np.maximum(gram.diagonal(), weight * (1 - means)) + 1e-3)
         fees = fee * (self._prices(label)[nodes, None] + vote_sizes(_WEIGHTS)) * (_WEIGHTS != 0)
         before, after = self._choices[label, nodes], self._choices[label, nodes]
@@ -123,7 +117,7 @@ class Election:
         kernels.descend(gram, pull - means * slopes.sum(), after, self._unit * _WEIGHTS, fees, additions)
         self._choices[label, nodes], moved = after, before != after
         change = self._unit * (_WEIGHTS[after] - _WEIGHTS[before])
-        self._logits[label] += change[moved].astype(np.float32) @ signals[moved]
+        self._logits[label] += change[moved].astype(np.float32) @ unpack_rows(signals[moved], len(slopes))
         self._shift(slice(label, label + 1), np.array([-change @ means]))
 
     def _netlist(self) -> Netlist:

@@ -57,13 +57,22 @@ def _normal(table: int, pins: tuple[int, ...]) -> tuple[tuple[int, ...], int, in
 
 def evaluate(table: int, masks: Sequence[int], full: int) -> int:
     """A gate on many rows at once. Bit r of each mask is a pin's value in row r."""
-    if table == 0 or not masks:
-        return full if table else 0
-    *rest, last = masks
-    low, high = table % (1 << (1 << len(rest))), table >> (1 << len(rest))
-    if low == high:
-        return evaluate(low, rest, full)
-    return evaluate(low, rest, full) & ~last | evaluate(high, rest, full) & last
+    result = 0
+    for product in _products(table, len(masks)):
+        term = full
+        for pin in product:
+            term &= masks[pin]
+        result ^= term
+    return result
+
+
+@cache
+def _products(table: int, pins: int) -> list[tuple[int, ...]]:
+    """The table as an XOR of ANDs of pins. It is `low ^ (low ^ high) & last`, and so on for each half."""
+    if table == 0 or not pins:
+        return [()] if table else []
+    high, low = divmod(table, 1 << (1 << pins - 1))
+    return _products(low, pins - 1) + [(*product, pins - 1) for product in _products(low ^ high, pins - 1)]
 
 
 def free_variables(nodes: Iterable[int]) -> tuple[dict[int, int], int]:

@@ -3,6 +3,7 @@
 import heapq
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import TypeAlias
 
 from logic2hw.verify.graph import Gate, free_variables, simulate
@@ -47,11 +48,8 @@ class Identities:
         form, nodes = form_of(terms), [leaf >> 1 for leaf in leaves]
         if form and len(nodes) <= _MOST_LEAVES:
             masks, full = free_variables(nodes)
-            values = simulate(self._gates, (signal for _, signal in terms_of(form)), masks, full, _MOST_GATES)
-            weighted = list(zip((weight for weight, _ in terms_of(form)), values or (), strict=False))
-            if values and not any(
-                sum(weight * (mask >> row & 1) for weight, mask in weighted) for row in range(full.bit_length())
-            ):
+            values = simulate(self._gates, (2 * node or 1 for node in form), masks, full, _MOST_GATES)
+            if values and _always_zero(tuple(zip(form.values(), values, strict=True)), full.bit_length()):
                 self._by_node.setdefault(removes if removes and removes in form else max(form), form)
 
     def reduce(self, form: Form) -> Form:
@@ -66,3 +64,8 @@ class Identities:
                         heapq.heappush(heap, -other)
                     result[other] -= times * weight
         return {node: weight for node, weight in result.items() if weight}
+
+
+@lru_cache(4096)
+def _always_zero(weighted: tuple[tuple[int, int], ...], rows: int) -> bool:
+    return not any(sum(weight * (mask >> row & 1) for weight, mask in weighted) for row in range(rows))

@@ -11,7 +11,7 @@ from logic2hw.networks.samples import Samples
 EXHAUSTIVE_INPUTS = 20
 RANDOM_ROWS = 4096
 _MOST_SINGLE_BITS = 1024  # inputs that are tried alone on, and alone off
-_BATCH = 2048
+_BATCH, _NARROW_BATCH = 2048, 16384
 
 
 @dataclass(frozen=True)
@@ -32,11 +32,11 @@ class Vectors:
 
     def __iter__(self) -> Iterator[Array]:
         """Batches of uint8 bits."""
-        batch = max(8, min(_BATCH, 2**25 // self.inputs))
         if self.method == "exhaustive":
-            for numbers in _batches(np.arange(len(self)), batch):
-                yield (numbers[:, None] >> np.arange(self.inputs) & 1).astype(np.uint8)
+            for numbers in _batches(np.arange(len(self), dtype="<u4"), _NARROW_BATCH):
+                yield np.unpackbits(numbers[:, None].view(np.uint8), axis=1, count=self.inputs, bitorder="little")
             return
+        batch = max(8, min(_BATCH, 2**25 // self.inputs))
         if self.data:
             yield from map(self.data.bits, self.data.spans(batch))
         columns, random = np.arange(self.inputs), np.random.default_rng(0)

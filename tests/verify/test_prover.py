@@ -54,7 +54,7 @@ MUTATIONS = {
         rf"({NET})(\)?,\s+(?:\.\w+\()?)({NET})(?=[)}},])", lambda match, _: match[3] + match[2] + match[1]
     ),
     "dropped carry": somewhere(
-        r"(\.(?:CI|CIN|CYINIT)\()[a-z]\w+|(= )\w+_sum\[\d+\]", lambda match, _: f"{match[1] or match[2]}1'b0"
+        r"(\.(?:CI|CIN|CYINIT)\()[a-z]\w+|(\+ \{1'b0, )\w+", lambda match, _: f"{match[1] or match[2]}1'b0"
     ),
     "inverted pin": somewhere(rf"(?<=[({{])({NET})", lambda match, _: f"~{match[1]}"),
     "missing register": somewhere(r"<= (\w+)_q1;", lambda match, _: f"<= {match[1]};"),

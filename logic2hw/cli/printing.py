@@ -17,10 +17,7 @@ INTERRUPTED = 130  # the exit code after Ctrl-C
 
 
 def show(result: object, lines: Mapping[str, object], as_json: bool) -> None:
-    width = max(map(len, lines))
-    print(
-        json.dumps(result, indent=2) if as_json else "\n".join(f"{key:{width}}  {text}" for key, text in lines.items())
-    )
+    print(json.dumps(result, indent=2) if as_json else aligned([[key, str(text)] for key, text in lines.items()]))
 
 
 def aligned(table: list[list[str]]) -> str:

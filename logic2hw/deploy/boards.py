@@ -7,6 +7,7 @@ from logic2hw import link
 from logic2hw.deploy.devices import Device
 from logic2hw.deploy.fpga import Fpga
 from logic2hw.deploy.job import Claim, Job, Made
+from logic2hw.deploy.options import Options
 from logic2hw.deploy.rtl import examples, ports_of, sampled
 from logic2hw.networks.validation import require
 from logic2hw.synth import Datapath
@@ -33,7 +34,7 @@ class Board(Fpga):
         super().__init__(summary, devices)
         self.takes, self._kit = self.takes - {"clock", "interface", "word_width"} | {"baud"}, kit
 
-    def clock(self, job: Job) -> float:
+    def clock(self, options: Options) -> float:
         return self._kit.clock_mhz
 
     def _clocks_a_bit(self, job: Job) -> int:
@@ -67,7 +68,7 @@ class Board(Fpga):
         return {"clk": resources[platform.default_clk, 0].ios[0].names[0], "rx": uart["rx"], "tx": uart["tx"]}
 
     def place(self, job: Job, made: Made) -> Made:
-        device, top = self.device(job), job.top
+        device, top = self.device(job.options), job.top
         (job.bench / "pins").write_bytes(made.sources[top + self._kit.pin_file])
         kinds, _ = self.synthesized(job, f"{top}_board", f"{top}.v", f"{top}_board.v")
         facts = made.facts | self.measured(job, kinds, device.flow.pins)

@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from logic2hw import emit
+from logic2hw import emit, progress
 from logic2hw.circuit import Circuit, load
 from logic2hw.deploy.folder import Folder, held
-from logic2hw.deploy.job import Claim, Job
+from logic2hw.deploy.job import Claim, Job, Target
 from logic2hw.deploy.options import Options
 from logic2hw.deploy.raw import as_built
 from logic2hw.deploy.report import Report
@@ -32,6 +32,7 @@ MODEL = "model.l2hw"
 COUNTEREXAMPLE = "counterexample.npy"
 TIMEOUT = 600.0
 _BUILD_PROOF_SECONDS = 30
+_BUILD_EXHAUSTIVE_SECONDS = 10  # by an estimate, so that every machine runs the same checks
 _PRODUCTS = (".bin", ".bit", ".fs", ".a", ".wasm", ".log")  # which a new build of the same name outdates
 
 
@@ -67,7 +68,16 @@ def build(
         with _logs_kept(job, place, report):
             made = chosen.implement(job, made) if wanted.synth else made
             report = place.write(replace(report, facts=common | made.facts), made.sources | made.products)
-            return _check(job, place, report, _BUILD_PROOF_SECONDS, must_prove=False)
+            return _check(_in_good_time(job, chosen), place, report, _BUILD_PROOF_SECONDS, must_prove=False)
+
+
+def _in_good_time(job: Job, target: Target) -> Job:
+    hurried = replace(job.vectors, hurried=True)
+    seconds = len(job.vectors) * len(job.circuit.netlist.pins) / target.pins_a_second
+    if hurried.method == job.vectors.method or seconds < _BUILD_EXHAUSTIVE_SECONDS:
+        return job
+    progress.note("note: the design is sampled, as every row takes longer. `logic2hw verify DIR` runs them all.")
+    return replace(job, vectors=hurried)
 
 
 def verify_build(

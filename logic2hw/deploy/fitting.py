@@ -3,7 +3,6 @@
 import tempfile
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import cast
 
 from logic2hw.circuit import Circuit
 from logic2hw.deploy.boards import Board
@@ -36,19 +35,13 @@ def budget(wanted: str, outputs: str = "both") -> Budget:
         raise InputError(f"the target {name} has no size to fit", f"Choose from {sized}.")
     devices = detail.lower() if amount is None or (name in ("ecp5", "ulx3s") and detail[-1] in "kK") else None
     options = Options(outputs=outputs, device=devices or None)
-    limit = amount if amount and not devices else round(_FULLEST * target.device(_job(None, options)).cells)
+    limit = amount if amount and not devices else round(_FULLEST * target.device(options).cells)
     return Budget(limit, "cells", lru_cache(256)(partial(_cells, target, options)))
-
-
-def _job(circuit: Circuit | None, options: Options, bench: Path = Path()) -> Job:
-    """With no circuit, it serves only to look up the device."""
-    return Job(cast(Circuit, circuit), "net", options, Vectors(circuit.network.inputs if circuit else 1), bench)
 
 
 def _cells(target: Fpga, options: Options, circuit: Circuit) -> int:
     """A board's are estimated from above: each register is counted as a cell of its own."""
-    job = _job(circuit, options)
-    datapath = synthesize(circuit.netlist, target.family(job), options.outputs, 0, target.clock(job))
+    datapath = synthesize(circuit.netlist, target.family(options), options.outputs, 0, target.clock(options))
     if not isinstance(target, Board):
         return datapath.size
     reply = sum(map(len, datapath.outputs.values()))
@@ -57,5 +50,5 @@ def _cells(target: Fpga, options: Options, circuit: Circuit) -> int:
 
 def _flash(target: Microcontroller, circuit: Circuit) -> int:
     with tempfile.TemporaryDirectory(prefix="logic2hw-") as bench:
-        job = _job(circuit, Options(), Path(bench))
+        job = Job(circuit, "net", Options(), Vectors(circuit.network.inputs), Path(bench))
         return int(target.implement(job, target.write(job)).facts["resources"]["flash_bytes"])

@@ -8,6 +8,7 @@ from typing import Any
 from logic2hw import progress
 from logic2hw.deploy.devices import Device
 from logic2hw.deploy.job import Job, Made
+from logic2hw.deploy.options import Options
 from logic2hw.deploy.rtl import Verilog, word_of
 from logic2hw.deploy.spreading import spread
 from logic2hw.errors import InputError
@@ -36,23 +37,23 @@ class Fpga(Verilog):
         placed = any(device.nextpnr for device in devices.values())
         self.takes = Verilog.takes | {"device"} | ({"clock"} if placed else set())
 
-    def device(self, job: Job) -> Device:
-        name = (job.options.device or next(iter(self._devices))).lower()
+    def device(self, options: Options) -> Device:
+        name = (options.device or next(iter(self._devices))).lower()
         require(
             name in self._devices, f"this target has no device {name!r}", f"Choose from {', '.join(self._devices)}."
         )
         return self._devices[name]
 
-    def family(self, job: Job) -> Family:
-        return FAMILIES[self.device(job).family]
+    def family(self, options: Options) -> Family:
+        return FAMILIES[self.device(options).family]
 
-    def clock(self, job: Job) -> float | None:
-        return job.options.clock
+    def clock(self, options: Options) -> float | None:
+        return options.clock
 
     def write(self, job: Job) -> Made:
-        made = self.written(job, job.options.pipeline, self.clock(job))
+        made = self.written(job, job.options.pipeline, self.clock(job.options))
         if job.options.synth:
-            for program in (*self.device(job).nextpnr[:1], *self.device(job).packer[:1]):
+            for program in (*self.device(job.options).nextpnr[:1], *self.device(job.options).packer[:1]):
                 nextpnr.command(program)
             # Vendor-neutral Verilog does not come out smaller than our own mapping to four-input LUTs.
             own = made.facts["resources"].get("cells")
@@ -62,7 +63,7 @@ class Fpga(Verilog):
         return made
 
     def require_fit(self, job: Job, cells: int, bound: str = "") -> None:
-        device = self.device(job)
+        device = self.device(job.options)
         if cells > device.cells:
             raise InputError(
                 f"the design needs {bound}{cells:,} cells, {cells - device.cells:,} more than the "
@@ -73,7 +74,7 @@ class Fpga(Verilog):
             )
 
     def implement(self, job: Job, made: Made) -> Made:
-        wanted, given = self.clock(job), made
+        wanted, given = self.clock(job.options), made
         for attempt in range(1, _ATTEMPTS + 1):
             for name, content in made.sources.items():
                 (job.bench / name).write_bytes(content)
@@ -97,17 +98,15 @@ class Fpga(Verilog):
 
     def synthesized(self, job: Job, top: str, *sources: str) -> tuple[dict[str, int], dict[str, Any]]:
         """Leaves `design.json`. Returns the number of cells of each type, and the ports."""
-        yosys.run(
-            f"read_verilog {' '.join(sources)}; {self.device(job).flow.synthesis} -top {top}; write_json design.json",
-            job.bench,
-        )
+        synthesis = self.device(job.options).flow.synthesis
+        yosys.run(f"read_verilog {' '.join(sources)}; {synthesis} -top {top}; write_json design.json", job.bench)
         module = json.loads((job.bench / "design.json").read_bytes())["modules"][top]
         kinds = [cell["type"] for cell in module["cells"].values()]
         return {kind: kinds.count(kind) for kind in sorted(set(kinds))}, module["ports"]
 
     def measured(self, job: Job, kinds: dict[str, int], *options: str) -> dict[str, Any]:
         """The size of `design.json` once it is packed."""
-        device = self.device(job)
+        device = self.device(job.options)
         if device.nextpnr:
             used = nextpnr.run([*device.nextpnr, "--json", "design.json", "--pack-only", *options], job.bench).used
             cells = used[device.flow.cell]
@@ -123,24 +122,28 @@ class Fpga(Verilog):
 
     def timed(self, job: Job, facts: dict[str, Any], *options: str) -> float | None:
         """Routing takes far longer than placement, so it is done only where there is a clock rate to confirm."""
-        if self.clock(job) and (grid := self.device(job).grid):
+        if self.clock(job.options) and (grid := self.device(job.options).grid):
             spread(job.bench / "design.json", grid, max(facts["resources"].values()))
         density = min(0.95, max(0.5, facts["part"]["full"] + 0.08))  # no denser than need be, for the router's sake
         options = (*options, "--placer-heap-beta", f"{density:.2f}")
-        steps = ["--freq", f"{self.clock(job):g}"] if self.clock(job) else ["--no-route"]
+        steps = ["--freq", f"{self.clock(job.options):g}"] if self.clock(job.options) else ["--no-route"]
         common = ["--json", "design.json", "--timing-allow-fail", "--seed", "1"]
-        return nextpnr.run([*self.device(job).nextpnr, *common, *steps, *options], job.bench).fmax_mhz
+        return nextpnr.run([*self.device(job.options).nextpnr, *common, *steps, *options], job.bench).fmax_mhz
 
     def place(self, job: Job, made: Made) -> Made:
         kinds, ports = self.synthesized(job, job.top, f"{job.top}.v")
         facts = made.facts | self.measured(job, kinds)
-        if not self.device(job).nextpnr:
+        if not self.device(job.options).nextpnr:
             return Made(made.sources, facts)
         (job.bench / "harness.v").write_text(harness(job.top, ports), encoding="ascii")
         self.measured(job, self.synthesized(job, "harness", f"{job.top}.v", "harness.v")[0])
         if fmax := self.timed(job, facts):
             words = math.ceil(job.circuit.network.inputs / (word_of(job) or math.inf)) or 1
-            facts |= {"fmax_mhz": fmax, "routed": bool(self.clock(job)), "rows_per_second": int(fmax * 1e6 / words)}
+            facts |= {
+                "fmax_mhz": fmax,
+                "routed": bool(self.clock(job.options)),
+                "rows_per_second": int(fmax * 1e6 / words),
+            }
         return Made(made.sources, facts)
 
 

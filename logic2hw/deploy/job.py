@@ -1,5 +1,6 @@
 """What every target is given, and what it must do."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -44,6 +45,7 @@ class Claim:
 class Target(ABC):
     summary: str
     takes: frozenset[str]  # options
+    pins_a_second = math.inf  # roughly, of a check that runs a row at a time
 
     @abstractmethod
     def write(self, job: Job) -> Made:

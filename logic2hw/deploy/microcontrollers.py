@@ -1,5 +1,6 @@
 """The targets that are a static library for a microcontroller, checked in an emulator."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from logic2hw.arrays import Array
+from logic2hw.cores import cores
 from logic2hw.deploy.job import Claim, Job, Made
 from logic2hw.deploy.software import C, check_raw, copy_sources, packed, run_checks
 from logic2hw.errors import InputError
@@ -15,10 +17,13 @@ from logic2hw.tools.emulator import Emulator
 from logic2hw.verify.crosscheck import Check, Subject
 
 _COUNTED_ROWS = 16
+_MOST_EMULATORS = 8
+_PINS_AN_EMULATOR = 2000  # with fewer, the threads only wait for Python
 
 
 class Microcontroller(C):
     takes = C.takes | {"flash", "ram"}
+    pins_a_second = 1e7
 
     def __init__(self, summary: str, processor: str, triple: str, cpu: str) -> None:
         self.summary, self.processor, self._flags = summary, processor, ["-target", triple, f"-mcpu={cpu}"]
@@ -77,6 +82,7 @@ class Microcontroller(C):
         functions = [
             f"{job.top}_{end}" for end in ("scores", "predict", *(("encode", "predict_raw") if encoder else ()))
         ]
+        threads = min(cores(), _MOST_EMULATORS, 1 + len(job.circuit.netlist.pins) // _PINS_AN_EMULATOR)
 
         def prepare(code: str | None) -> Subject:
             if code:
@@ -85,7 +91,7 @@ class Microcontroller(C):
                 copy_sources(job, claim)
                 code = self._compiled(job)
             loaded.append(self.load(job.bench, code, functions, _memory(job)))
-            return partial(_run, loaded[-1], job)
+            return partial(_run_on_all, [loaded[-1], *(loaded[-1].another() for _ in range(threads - 1))], job)
 
         checks = run_checks(job, {f"{job.top}.c, on an emulated {self.processor},": partial(prepare, None)})
         if job.options.synth and loaded and (job.bench / f"{job.top}.c.o").read_bytes() not in claim.read(library):
@@ -103,7 +109,13 @@ def _second(job: Job) -> int:
     return 4 * max(job.circuit.network.features, job.circuit.network.inputs)
 
 
-def _run(emulator: Emulator, job: Job, rows: Array) -> dict[str, Array]:
+def _run_on_all(emulators: list[Emulator], job: Job, rows: Array) -> dict[str, Array]:
+    with ThreadPoolExecutor(len(emulators)) as pool:
+        parts = pool.map(partial(_run, job), emulators, np.array_split(rows, len(emulators)))
+        return dict(zip(("scores", "label"), map(np.concatenate, zip(*parts, strict=True)), strict=True))
+
+
+def _run(job: Job, emulator: Emulator, rows: Array) -> tuple[Array, Array]:
     network, result = job.circuit.network, emulator.BUFFER + _second(job)
     scores, labels = np.empty((len(rows), network.outputs), np.int32), np.empty(len(rows), int)
     for index, row in enumerate(packed(rows)):
@@ -111,7 +123,7 @@ def _run(emulator: Emulator, job: Job, rows: Array) -> dict[str, Array]:
         emulator.call(f"{job.top}_scores", emulator.BUFFER, result)
         scores[index] = np.frombuffer(emulator.cpu.mem_read(result, 4 * network.outputs), "<i4")
         labels[index] = emulator.call(f"{job.top}_predict", emulator.BUFFER)
-    return {"scores": scores, "label": labels}
+    return scores, labels
 
 
 def _run_raw(emulator: Emulator, job: Job, features: Array) -> tuple[Array, Array]:

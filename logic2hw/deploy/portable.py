@@ -22,6 +22,7 @@ _ONNX_VALUES = 2**24  # pins times rows, at a time
 
 class Wasm(C):
     summary = "A WebAssembly module, with an ES loader and types"
+    pins_a_second = 1e8
 
     def write(self, job: Job) -> Made:
         made, network = super().write(job), job.circuit.network
@@ -100,6 +101,7 @@ class _Module:
 class Onnx(Target):
     summary = "An ONNX graph of standard operators"
     takes = frozenset[str]()
+    pins_a_second = 1e8
 
     def write(self, job: Job) -> Made:
         from logic2hw.emit.onnx import to_onnx

@@ -10,6 +10,7 @@ from logic2hw.arrays import Array
 from logic2hw.circuit import Circuit
 from logic2hw.deploy import raw
 from logic2hw.deploy.job import Claim, Job, Made, Target
+from logic2hw.deploy.options import Options
 from logic2hw.emit.bench import PASSED, to_bench
 from logic2hw.emit.verilog import ENCODED
 from logic2hw.errors import InputError
@@ -34,7 +35,7 @@ class Verilog(Target):
     takes = frozenset({"outputs", "pipeline", "interface", "word_width", "raw_inputs", "raw_format"})
     suffix = ".v"
 
-    def family(self, job: Job) -> Family:
+    def family(self, options: Options) -> Family:
         return FAMILIES["generic"]
 
     def write(self, job: Job) -> Made:
@@ -43,7 +44,7 @@ class Verilog(Target):
     def written(self, job: Job, stages: int, clock_mhz: float | None) -> Made:
         netlist, network = job.circuit.netlist, job.circuit.network
         yosys.require_room(netlist.gates)
-        datapath = synthesize(netlist, self.family(job), job.options.outputs, stages, clock_mhz)
+        datapath = synthesize(netlist, self.family(job.options), job.options.outputs, stages, clock_mhz)
         texts = self.sources(job, datapath) | {f"{job.top}.hints": json.dumps(datapath.hints(), separators=(",", ":"))}
         sizes = {"cells": datapath.size} if datapath.family.lut_pins else {"gates": netlist.gates, "sums": netlist.sums}
         facts: dict[str, Any] = {
@@ -124,7 +125,7 @@ class Verilog(Target):
         names = [f"{job.top}{end}" for end in (".v", "_tb.v", "_vectors.hex")]
         for name in names:
             (job.bench / name).write_bytes(claim.read(name))
-        family = self.family(job)
+        family = self.family(job.options)
         (job.bench / "cell-models.v").write_text(
             yosys.cell_models(family.name) if family.lut_pins else "", encoding="utf-8"
         )

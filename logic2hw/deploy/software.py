@@ -20,6 +20,7 @@ _RAW_ROWS = 256
 class C(Target):
     summary = "Portable C99"
     takes = frozenset({"optimize"})
+    pins_a_second = 3e8
 
     def write(self, job: Job) -> Made:
         netlist, encoder = job.circuit.netlist, job.circuit.network.encoder

@@ -1,6 +1,7 @@
 """A combinational datapath as binary AIGER."""
 
 from logic2hw.synth import Datapath
+from logic2hw.synth.tables import ones
 
 
 def to_aiger(datapath: Datapath) -> bytes:
@@ -17,10 +18,15 @@ def to_aiger(datapath: Datapath) -> bytes:
         if not pins:
             return table
         size = 1 << len(pins) - 1
-        low, high = function(table % (1 << size), pins[:-1]), function(table >> size, pins[:-1])
-        if low == high or 1 in (low, high):
-            return low if low == high else both(pins[-1] ^ (high == 1), low ^ high) ^ 1
-        return both(both(pins[-1], high) ^ 1, both(pins[-1] ^ 1, low) ^ 1) ^ 1
+        if table & 1:  # so that a function and its complement share their gates
+            return function(table ^ ones(len(pins)), pins) ^ 1
+        at_one, at_zero = divmod(table, 1 << size)
+        low, high = function(at_zero, pins[:-1]), function(at_one, pins[:-1])
+        if at_zero == at_one:
+            return low
+        when_one = high if not at_one & ~at_zero else both(pins[-1], high)
+        when_zero = low if not at_zero & ~at_one else both(pins[-1] ^ 1, low)
+        return both(when_one ^ 1, when_zero ^ 1) ^ 1
 
     ports = {f"{port}[{place}]": bit for port, bits in datapath.outputs.items() for place, bit in enumerate(bits)}
     needed = {bit >> 1 for bit in ports.values()}

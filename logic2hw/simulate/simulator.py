@@ -1,6 +1,5 @@
 """Running a netlist on any number of rows, on all cores, in bounded memory."""
 
-import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
@@ -9,6 +8,7 @@ import numpy as np
 
 from logic2hw import progress
 from logic2hw.arrays import Array
+from logic2hw.cores import cores
 from logic2hw.netlist import Netlist
 from logic2hw.simulate import kernels
 from logic2hw.simulate.tape import compile_tape
@@ -54,7 +54,7 @@ class Simulator:
             scores = self.scores(read(slice(0, rows)), packed)
             return finish(scores) if finish else scores
         result = np.empty(rows, np.int64) if finish else np.empty((rows, self.outputs), self._tape.dtype)
-        threads = min(threads or _cores(), max(1, rows // (2 * self._chunk)))
+        threads = min(threads or cores(), max(1, rows // (2 * self._chunk)))
         step = self._chunk * min(_LONG_CHUNKS, max(1, rows // (8 * threads * self._chunk)))
         starts = list(reversed(range(0, rows, step)))
 
@@ -103,7 +103,3 @@ def _pop(stack: list[Item]) -> Item | None:
         return stack.pop()
     except IndexError:
         return None
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

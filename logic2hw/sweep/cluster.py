@@ -2,7 +2,6 @@
 
 import json
 import logging
-import os
 import tempfile
 import warnings
 from collections.abc import Iterator
@@ -10,6 +9,7 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from logic2hw import progress
+from logic2hw.cores import cores
 from logic2hw.errors import InputError
 from logic2hw.sweep import work
 from logic2hw.tools.process import require_extra
@@ -26,7 +26,7 @@ def connected(scheduler: str | None, workers: int | None) -> Iterator[Any]:
     from distributed import Client
 
     with ExitStack() as stack:
-        place = scheduler or stack.enter_context(_local(workers or os.cpu_count() or 1))
+        place = scheduler or stack.enter_context(_local(workers or cores()))
         try:
             client = Client(place, timeout=_CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError) as error:

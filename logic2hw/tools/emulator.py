@@ -1,6 +1,7 @@
 """Calling the functions of a microcontroller program in the Unicorn emulator."""
 
 import io
+from functools import partial
 from typing import Any
 
 from logic2hw.errors import ToolError
@@ -25,6 +26,7 @@ class Emulator:
         from unicorn import arm_const as arm
         from unicorn import riscv_const as riscv
 
+        self.another = partial(Emulator, elf, processor, memory)  # for another thread
         self._unicorn, self._thumb = uc, processor != "rv32"
         if self._thumb:
             self.cpu = uc.Uc(uc.UC_ARCH_ARM, uc.UC_MODE_THUMB)

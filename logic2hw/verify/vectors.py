@@ -20,10 +20,12 @@ class Vectors:
 
     inputs: int
     data: Samples | None = None
+    hurried: bool = False  # then only a net that has fewer rows than a sample is small
 
     @property
     def method(self) -> str:
-        return "exhaustive" if self.inputs <= EXHAUSTIVE_INPUTS else "sampled"
+        most = RANDOM_ROWS.bit_length() - 1 if self.hurried else EXHAUSTIVE_INPUTS
+        return "exhaustive" if self.inputs <= most else "sampled"
 
     def __len__(self) -> int:
         if self.method == "exhaustive":

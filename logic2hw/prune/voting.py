@@ -94,7 +94,7 @@ class Election:
         slopes -= curvatures * (slopes.sum(axis=1) / curvatures.sum(axis=1))[:, None]
         pull, some = moments.totals(self._values, slopes, _ROUGH, self._random), curvatures[:, :_SHARE_ROWS]
         share = np.clip(moments.totals(self._values, some, 2, self._random) / some.sum(axis=1)[:, None], 0.01, 0.99)
-        return pull**2 / (share * (1 - share))
+        return np.asarray(pull**2 / (share * (1 - share)))
 
     def _shortlist(self, label: int, promise: Array) -> Array:
         """The class's votes, and the signals that promise most for their price."""

@@ -164,3 +164,16 @@ def test_drawing_a_digit_in_the_browser(tmp_path, page):
     row = page.evaluate("Array.from(window.pixels)")
     assert [int(text) for text in page.locator("#scores output").all_inner_texts()] == circuit.scores(row)[0].tolist()
     assert page.inner_text("#label") == "1"
+
+
+def test_build_samples_what_is_slow_to_run_in_full_and_verify_runs_it_all(tmp_path, cli, monkeypatch):
+    Circuit(nets.gate_net(13, [30, 30], 3, seed=1)).save(model := tmp_path / "net.l2hw")
+    arguments = ("build", model, "-o", tmp_path / "out", "--target", "cortex-m0", "--json")
+    assert {check["method"] for check in cli(*arguments).json["checks"]} == {"exhaustive"}
+    monkeypatch.setattr("logic2hw.deploy.microcontrollers.Microcontroller.pins_a_second", 100)
+    monkeypatch.setattr("logic2hw.deploy.microcontrollers._PINS_AN_EMULATOR", 1)
+    built = cli(*arguments)
+    assert {check["method"] for check in built.json["checks"]} == {"sampled"}
+    assert "`logic2hw verify DIR` runs them all" in built.err
+    checks = cli("verify", tmp_path / "out", "--json").json["checks"]
+    assert {(check["method"], check["vectors"], check["passed"]) for check in checks} == {("exhaustive", 8192, True)}

@@ -12,24 +12,33 @@ from numba import types
 from logic2hw.arrays import Array
 from logic2hw.jit import fixed, helper, int64, kernel
 from logic2hw.simulate.execute import WIDE, execute_narrow, execute_wide
-from logic2hw.simulate.transpose import TILE, gather, spread, squeeze, transpose_bytes
+from logic2hw.simulate.transpose import (
+    PIECE,
+    TILE,
+    copy_padded,
+    copy_words,
+    gather,
+    spread,
+    squeeze,
+    to_columns,
+    to_rows,
+)
 
 BLOCK = 8 * WIDE  # rows
 GROUPS = WIDE  # of eight rows, in a block
-INPUT_ALIGNMENT = 8 * TILE  # loading the inputs may spill into slots up to the next multiple of this
-_PIECE = 16  # the rows that `transpose_bytes` takes
+INPUT_ALIGNMENT = PIECE  # loading the inputs may spill into slots up to the next multiple of this
 _AHEAD = 4096  # bytes of input that are fetched before they are needed
 
 
 def work_bytes(slots: int, inputs: int, row_bytes: int) -> int:
-    """Room for the slots, aligned, and behind them the staging areas of `_load` or of `_store`."""
-    padded = inputs + INPUT_ALIGNMENT
-    return WIDE + slots * WIDE + max((GROUPS + 8) * padded, BLOCK * (_PIECE + max(row_bytes, _PIECE)))
+    """Room for the slots, aligned, and behind them the staging areas of the loads or of `_store`."""
+    staged = BLOCK * (PIECE + max(row_bytes, PIECE, inputs // 8 + 2))
+    return WIDE + slots * WIDE + max((GROUPS + 8) * (inputs + TILE), staged)
 
 
 @cache
 def wide() -> Callable[..., bool]:
-    return fixed(_run_wide, *_ARGUMENTS, types.int64, types.boolean)
+    return fixed(_run_wide, *_ARGUMENTS, types.Array(types.boolean, 1, "C"), types.int64, types.boolean)
 
 
 @cache
@@ -48,78 +57,84 @@ _ARGUMENTS = (
 
 @kernel
 def _run_wide(
-    runs: Array, records: Array, planes: Array, rows: Array, scores: Array, work: Array, slots: int, packed: bool
-) -> bool:
+    runs: Array, records: Array, planes: Array, rows: Array, scores: Array, work: Array,
+    used: Array, slots: int, packed: bool,
+) -> bool:  # fmt: skip
     base = -int64(work.ctypes.data) & (WIDE - 1)
     address = int64(work.ctypes.data) + base
+    stage = address + slots * WIDE
     for byte in range(WIDE):
         work[base + byte] = 0
     for first in range(0, len(rows), BLOCK):
-        if not _load(rows, first, packed, work, base, base + slots * WIDE):
+        if packed:
+            _load_packed(rows, first, used, address, stage)
+        elif not _load(rows, first, address, stage):
             return False
         record = int64(records.ctypes.data)
         for run in range(0, len(runs), 3):
             record = execute_wide(runs[run], runs[run + 1], runs[run + 2], record, address)
-        _store(planes, scores, first, work, base, base + slots * WIDE)
+        _store(planes, scores, first, address, stage)
     return True
 
 
 @helper
-def _load(rows: Array, first: int, packed: bool, work: Array, base: int, stage: int) -> bool:
+def _load(rows: Array, first: int, slots: int, stage: int) -> bool:
     """Rows to slots in two steps: each group of eight rows to a byte an input, then those bytes transposed."""
-    count, width = rows.shape
-    address, tiles = int64(work.ctypes.data), (width + TILE - 1) // TILE
-    phases = 8 if packed else 1
-    stride = phases * tiles * TILE
-    spare, stray = stage + GROUPS * stride, 0
+    width = rows.shape[1]
+    tiles, stray = (width + TILE - 1) // TILE, 0
     for group in range(GROUPS):
-        row = first + 8 * group
-        if row >= count:
+        if first + 8 * group >= len(rows):
             break
-        source = int64(rows.ctypes.data) + row * width
-        if (row + 7) * width + tiles * TILE > count * width:  # whole tiles would reach past the end of the array
-            for byte in range(8 * width + TILE):
-                work[spare + byte] = 0
-            for late in range(8 if count - row > 8 else count - row):
-                for column in range(width):
-                    work[np.uint64(spare + late * width + column)] = rows[np.uint64(row + late), column]
-            source = address + spare
-        target = address + stage + group * stride
-        if packed:
-            for tile in range(0, tiles * TILE, TILE):
-                spread(source + tile, width, target + tile, tiles * TILE)
-        else:
-            stray |= squeeze(source, width, tiles, target, source + 8 * width + _AHEAD)
-    for phase in range(phases):
-        for tile in range(tiles):
-            for group in range(0, GROUPS, _PIECE):
-                source = address + stage + group * stride + (phase * tiles + tile) * TILE
-                slot = 1 + phase + tile * TILE * phases
-                transpose_bytes(source, stride, address + base + slot * WIDE + group, phases * WIDE)
+        source = _padded(rows, first + 8 * group, int64(8), stage + GROUPS * tiles * TILE)
+        stray |= squeeze(source, width, tiles, stage + group * tiles * TILE, source + 8 * width + _AHEAD)
+    for column in range(0, width, PIECE):
+        for group in range(0, GROUPS, TILE):
+            to_columns(stage + group * tiles * TILE + column, tiles * TILE, slots + (1 + column) * WIDE + group, WIDE)
     return stray == 0
 
 
 @helper
-def _store(planes: Array, scores: Array, first: int, work: Array, base: int, stage: int) -> None:
+def _load_packed(rows: Array, first: int, used: Array, slots: int, stage: int) -> None:
+    """The other way round: bytes are transposed, and then the bits of those that are `used`."""
+    width = rows.shape[1]
+    source = _padded(rows, first, int64(BLOCK), stage + BLOCK * PIECE)
+    for column in range(0, width, PIECE):
+        for group in range(0, GROUPS, TILE):
+            for row in range(8):
+                to_columns(source + (8 * group + row) * width + column, 8 * width, stage + row * TILE, 8 * TILE)
+            for byte in range(column, column + PIECE):
+                if byte < width and used[np.uint64(byte)]:
+                    spread(stage + (byte - column) * 8 * TILE, TILE, slots + (1 + 8 * byte) * WIDE + group, WIDE)
+
+
+@helper
+def _padded(rows: Array, first: int, count: int, spare: int) -> int:
+    """The address of `count` rows, after which a tile may be read. At the array's end it is that of a copy."""
+    width = rows.shape[1]
+    source, left = int64(rows.ctypes.data) + first * width, (len(rows) - first) * width
+    if left >= count * width + TILE:
+        return source
+    copy_padded(source, left, spare, count * width + TILE)
+    return spare
+
+
+@helper
+def _store(planes: Array, scores: Array, first: int, slots: int, stage: int) -> None:
     """Slots to rows of integers, 16 bytes of each row at a time. The last 16 may overlap the ones before."""
     count, width = scores.shape
-    address, stride = int64(work.ctypes.data), len(planes) // 8
-    spare = stage + BLOCK * _PIECE
+    stride, place = len(planes) // 8, int64(scores.ctypes.data) + first * width
     direct = stride == width and first + BLOCK <= count
-    target = int64(scores.ctypes.data) + first * width if direct else address + spare
-    for piece in range(0, stride, _PIECE):
-        start = piece if piece + _PIECE <= stride else stride - _PIECE
+    target = place if direct else stage + BLOCK * PIECE
+    for piece in range(0, stride, PIECE):
+        start = piece if piece + PIECE <= stride else stride - PIECE
         for group in range(0, GROUPS, TILE):
-            for digit in range(_PIECE):
+            for digit in range(PIECE if width > PIECE else width):
                 listed = int64(planes.ctypes.data) + 32 * (start + digit)
-                gather(listed, address + base + group, address + stage + digit * TILE, _PIECE * TILE)
+                gather(listed, slots + group, stage + digit * TILE, PIECE * TILE)
             for bit in range(8):
-                row = target + (8 * group + bit) * stride + start
-                transpose_bytes(address + stage + bit * _PIECE * TILE, TILE, row, 8 * stride)
+                to_rows(stage + bit * PIECE * TILE, TILE, target + (8 * group + bit) * stride + start, 8 * stride)
     if not direct:
-        for late in range(BLOCK if count - first > BLOCK else count - first):
-            for byte in range(width):
-                scores[np.uint64(first + late), byte] = work[np.uint64(spare + late * stride + byte)]
+        copy_words(target, stride, place, width // 4, BLOCK if count - first > BLOCK else count - first)
 
 
 @kernel

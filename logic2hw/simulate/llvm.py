@@ -68,9 +68,19 @@ class Value:
     def store(self, value: "Value") -> None:
         self.builder.store(value.ir, self.builder.inttoptr(self.ir, value.ir.type.as_pointer()), align=1)
 
+    def clear(self, count: "Value") -> None:
+        cgutils.memset(self.builder, self._bytes, count.ir, 0)
+
+    def copy(self, source: "Value", count: "Value") -> None:
+        cgutils.raw_memcpy(self.builder, self._bytes, source._bytes, count.ir, 1)
+
+    @property
+    def _bytes(self) -> Any:
+        return self.builder.inttoptr(self.ir, I8.as_pointer())
+
     def prefetch(self, level: int) -> None:
         """Ask for this address's line in cache `level`. It need not be a valid address."""
-        pointer = self.builder.inttoptr(self.ir, I8.as_pointer())
+        pointer = self._bytes
         kind = ir.FunctionType(ir.VoidType(), [pointer.type, I32, I32, I32])
         function = cgutils.get_or_insert_function(self.builder.module, kind, "llvm.prefetch.p0")
         self.builder.call(function, [pointer, I32(0), I32(4 - level), I32(1)])

@@ -91,7 +91,7 @@ class Simulator:
         if len(bits) <= _FEW_ROWS and not packed:
             all_bits = kernels.narrow()(*arguments)
         else:
-            all_bits = kernels.wide()(*arguments, tape.slots, packed)
+            all_bits = kernels.wide()(*arguments, tape.used, tape.slots, packed)
         self._idle_work.append(work)
         if not all_bits:
             raise NotBitsError

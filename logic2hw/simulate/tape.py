@@ -18,6 +18,7 @@ class Tape:
     runs: Array  # uint32; `operations` describes them and their records
     records: Array
     planes: Array  # the slot of each bit of a row of scores
+    used: Array  # whether a cell reads any bit of each byte of a packed row
     slots: int
     dtype: np.dtype  # of a score
 
@@ -35,6 +36,7 @@ def compile_tape(netlist: Netlist) -> Tape:
     first_score = ones + 1 + assembler.SCRATCH_SLOTS
     first_free = first_score + n.outputs * width + ops.ADD_PLANES
     state = assembler.start(n, ones, first_free, *_room(n, sizes, is_lut))
+    used = np.packbits(state.readers[1 : n.first_cell]) != 0
     given = assembler.Cells(n.starts, n.pins, n.weights, n.values, choices)
     assembler.assemble(given, order, n.outputs, first_score, width, state)
     runs, records, slots = (int(state.counts[i]) for i in (assembler.RUNS, assembler.RECORDS, assembler.SLOTS))
@@ -44,7 +46,7 @@ def compile_tape(netlist: Netlist) -> Tape:
     planes = first_score + width * np.arange(n.outputs)[:, None] + np.minimum(bits, width - 1)
     planes = (planes * ((bits < width) | n.score_signed)).ravel()  # above its width a score has its sign, or slot 0
     planes = np.concatenate([planes, np.zeros(max(0, 128 - len(planes)), int)]).astype(np.uint32)
-    return Tape(state.runs[:runs].copy(), state.records[:records].copy(), planes, slots, dtype)
+    return Tape(state.runs[:runs].copy(), state.records[:records].copy(), planes, used, slots, dtype)
 
 
 def _room(n: Netlist, sizes: Array, is_lut: Array) -> tuple[int, int, int]:

@@ -2,9 +2,10 @@
 
 from llvmlite import ir
 
-from logic2hw.simulate.llvm import I8, REGISTER_BYTES, Value, Variable, inlined, repeat, vector
+from logic2hw.simulate.llvm import I8, I32, REGISTER_BYTES, Value, Variable, inlined, repeat, vector
 
 TILE = REGISTER_BYTES  # the bytes of a row that one step handles
+PIECE = 16  # the bytes of a lane
 _REGISTER = vector(TILE)
 _EACH_BYTE = 0x0101010101010101
 
@@ -37,7 +38,7 @@ def _transpose_bits(sources: list[Value], target: Value, stride: Value) -> None:
 
 @inlined
 def spread(source: Value, stride: Value, target: Value, target_stride: Value) -> None:
-    """A tile of eight packed rows to eight tiles, one for each bit of a byte."""
+    """The same byte of each of a group's eight rows, a tile of groups at a time, to a tile for each bit."""
     _transpose_bits([source + stride * row for row in range(8)], target, target_stride)
 
 
@@ -48,13 +49,43 @@ def gather(planes: Value, slots: Value, target: Value, target_stride: Value) -> 
 
 
 @inlined
-def transpose_bytes(source: Value, stride: Value, target: Value, target_stride: Value) -> None:
-    """16 rows of TILE bytes to TILE rows of 16. The shuffles stay within 128-bit lanes, where they are cheap."""
-    rows = [(source + stride * row).load(ir.VectorType(I8, TILE)) for row in range(16)]
-    lanes = range(0, TILE, 16)
+def to_columns(source: Value, stride: Value, target: Value, target_stride: Value) -> None:
+    """TILE rows of PIECE bytes to PIECE rows of TILE."""
+    rows = [(source + stride * row).load(ir.VectorType(I8, PIECE)) for row in range(TILE)]
+    while len(rows) > PIECE:  # so that each lane holds other rows
+        both = list(range(2 * rows[0].ir.type.count))
+        rows = [rows[row].shuffle(rows[row + PIECE], both) for row in range(len(rows)) if not row & PIECE]
+    for column, row in enumerate(_transpose_lanes(rows)):
+        (target + target_stride * column).store(row)
+
+
+@inlined
+def to_rows(source: Value, stride: Value, target: Value, target_stride: Value) -> None:
+    """PIECE rows of TILE bytes to TILE rows of PIECE."""
+    rows = [(source + stride * row).load(ir.VectorType(I8, TILE)) for row in range(PIECE)]
+    for column, row in enumerate(_transpose_lanes(rows)):
+        for lane in range(0, TILE, PIECE):
+            (target + target_stride * (lane + column)).store(row.shuffle(row, list(range(lane, lane + PIECE))))
+
+
+def _transpose_lanes(rows: list[Value]) -> list[Value]:
+    """Each 128-bit lane of 16 rows is a square of bytes. Shuffles that stay within a lane are cheap."""
+    lanes = range(0, TILE, PIECE)
     halves = [[lane + half + i + side for lane in lanes for i in range(8) for side in (0, TILE)] for half in (0, 8)]
     for _ in range(4):
         rows = [rows[row].shuffle(rows[row + 8], half) for row in range(8) for half in halves]
-    for column, row in enumerate(rows):
-        for lane in lanes:
-            (target + target_stride * (lane + column)).store(row.shuffle(row, list(range(lane, lane + 16))))
+    return rows
+
+
+@inlined
+def copy_words(source: Value, stride: Value, target: Value, words: Value, rows: Value) -> None:
+    """The first 32-bit words of each row, closed up."""
+    with repeat(words) as word, repeat(rows) as row:
+        (target + (row * words + word) * 4).store((source + row * stride + word * 4).load(I32))
+
+
+@inlined
+def copy_padded(source: Value, count: Value, target: Value, room: Value) -> None:
+    """`count` bytes, and then zeros."""
+    target.clear(room)
+    target.copy(source, count)

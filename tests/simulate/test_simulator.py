@@ -38,6 +38,17 @@ def test_any_number_of_rows(rows, dtype):
     assert circuit.predict(x).shape == (rows,)
 
 
+@pytest.mark.parametrize("inputs", [1, 15, 17, 127, 129, 513, 1031])
+@pytest.mark.parametrize("outputs", [1, 3, 4, 5])
+def test_any_width_of_row_packed_or_not(inputs, outputs):
+    circuit = Circuit(nets.gate_net(inputs, [60], outputs, seed=inputs))
+    for rows in (1, 9, 512, 1024, 1031):
+        x = nets.bits(rows, inputs)
+        padded = np.pad(x, ((0, 0), (0, -inputs % 8)), constant_values=1)
+        np.testing.assert_array_equal(circuit.scores(x), expected := circuit.reference(x))
+        np.testing.assert_array_equal(circuit.scores(np.packbits(padded, 1, "little"), packed=True), expected)
+
+
 def test_a_tie_goes_to_the_lowest_class():
     circuit, x = Circuit(nets.gate_net(6, [8], 4)), nets.all_rows(6)
     assert circuit.predict(x).tolist() == [row.index(max(row)) for row in circuit.reference(x).tolist()]
@@ -79,9 +90,11 @@ def test_one_circuit_serves_several_threads():
 @pytest.mark.parametrize("processor", [{}, {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""}])
 def test_the_first_call_may_come_from_several_threads_on_any_processor(processor):
     script = """if True:
+        import numpy as np
         from logic2hw import Circuit
         from tests import nets
         circuit, x = Circuit(nets.gate_net(400, [900, 900], 10)), nets.bits(60_000, 400)
-        print((circuit.scores(x, threads=4) == circuit.reference(x)).all())"""
+        found = circuit.scores(x, threads=4), circuit.scores(np.packbits(x, 1, "little"), packed=True)
+        print((np.array(found) == circuit.reference(x)).all())"""
     done = subprocess.run([sys.executable, "-c", script], env=os.environ | processor, capture_output=True, text=True)
     assert done.stdout == "True\n", done.stderr

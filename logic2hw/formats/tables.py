@@ -2,8 +2,10 @@
 
 import csv
 import re
-from collections import Counter
-from itertools import groupby
+from collections import Counter, deque
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import groupby, islice
 from pathlib import Path
 
 import numpy as np
@@ -25,32 +27,41 @@ _INPUT, _TARGET, _SKIPPED = "xy_"
 
 
 def read_table(path: Path, wanted: Wanted) -> Dataset:
-    try:
-        text = path.read_bytes().decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        remedy = 'Save a table as "CSV UTF-8". docs/formats.md lists the other formats.'
-        raise InputError(f"is not data in a known format, nor UTF-8 text (byte {error.start})", remedy) from error
-    lines = (text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text).split("\n")
-    del text
-    numbers = [number for number, line in enumerate(lines, 1) if _FILLED.search(line)]
-    lines = [lines[number - 1] for number in numbers]
-    require(lines, "has no rows", "Give a row a sample.")
+    """The text is read again for each step, so that only the numbers are ever in memory."""
+    numbers, bottom = list[int](), deque[str](maxlen=_SAMPLED)
+    for number, line in _filled_lines(path):
+        numbers.append(number)
+        bottom.append(line)
+    require(numbers, "has no rows", "Give a row a sample.")
     with decoding("a table"):
-        separator = _separator(lines)
-        if separator == " ":
-            lines = [" ".join(line.split()) for line in lines]
-        first, header = _start(lines[:_SAMPLED], separator)
-        body, places = lines[first:], np.array(numbers[first:])
-        columns = len(_cells(body[0], separator))
-        roles = _roles(header, _cells(body[0], separator), wanted)
+        separator = _separator(list(bottom))
+
+        def lines(first: int) -> Iterator[str]:
+            rest = (line for _, line in islice(_filled_lines(path), first, len(numbers)))
+            return (" ".join(line.split()) for line in rest) if separator == " " else rest
+
+        first, header = _start(top := list(islice(lines(0), _SAMPLED)), separator)
+        body, places = partial(lines, first), np.array(numbers[first:])
+        columns = len(_cells(top[first], separator))
+        roles = _roles(header, _cells(top[first], separator), wanted)
         require(
             not header or len(header) >= len(roles.rstrip(_SKIPPED)),
             f"line {places[0]} has {columns} cells, but the header has {len(header)}",
             "Name every column.",
         )
-        x, y = _quickly(body, separator, roles) or _carefully(body, places, separator, roles)
+        x, y = _quickly(body, len(places), separator, roles) or _carefully(body(), places, separator, roles)
     names = tuple(name for name, role in zip(header, roles, strict=False) if role == _INPUT)
     return _in_model_order(Dataset(x, label_values(y, places) if y.shape[1] else None, names, places), wanted)
+
+
+def _filled_lines(path: Path) -> Iterator[tuple[int, str]]:
+    try:
+        with path.open(encoding="utf-8-sig") as stream:
+            yield from ((number, line.rstrip("\n")) for number, line in enumerate(stream, 1) if _FILLED.search(line))
+    except UnicodeDecodeError as error:
+        remedy = 'Save a table as "CSV UTF-8". docs/formats.md lists the other formats.'
+        cause = f"is not data in a known format, nor UTF-8 text (it holds the byte {error.object[error.start]:#04x})"
+        raise InputError(cause, remedy) from error
 
 
 def _cells(line: str, separator: str) -> list[str]:
@@ -59,7 +70,7 @@ def _cells(line: str, separator: str) -> list[str]:
 
 def _separator(lines: list[str]) -> str:
     """The first that most of the last lines hold. Titles are at the top."""
-    bare = [re.sub(r'"[^"]*"', "-", line).strip(" ") for line in lines[-_SAMPLED:]]
+    bare = [re.sub(r'"[^"]*"', "-", line).strip(" ") for line in lines]
     for separator in _SEPARATORS:
         common = separator in bare[-1] and 2 * sum(separator in line for line in bare) >= len(bare)
         if common and (separator != " " or is_number(bare[-1].split()[0])):
@@ -130,7 +141,7 @@ def _roles(header: list[str], first_row: list[str], wanted: Wanted) -> str:
     return "".join(_TARGET if column in targets else role for column, role in enumerate(roles))
 
 
-def _quickly(body: list[str], separator: str, roles: str) -> tuple[Array, Array] | None:
+def _quickly(body: Callable[[], Iterator[str]], rows: int, separator: str, roles: str) -> tuple[Array, Array] | None:
     """Plain numbers, by NumPy's parser. It reads bytes faster than floats."""
     runs = [(role, len(list(same))) for role, same in groupby(roles)]
     for number in (np.uint8, np.float64):
@@ -138,23 +149,23 @@ def _quickly(body: list[str], separator: str, roles: str) -> tuple[Array, Array]
             (f"{role}{i}", number if role == _INPUT else object, (count,)) for i, (role, count) in enumerate(runs)
         ]
         try:
-            table = np.loadtxt(body, np.dtype(fields), comments=None, delimiter=separator, quotechar='"', ndmin=1)
+            table = np.loadtxt(body(), np.dtype(fields), comments=None, delimiter=separator, quotechar='"', ndmin=1)
         except (ValueError, OverflowError, DeprecationWarning):
             continue
         x, y = ([table[name] for name, _, _ in fields if name[0] == role] for role in (_INPUT, _TARGET))
-        if len(table) == len(body) and not any(
+        if len(table) == rows and not any(
             part.any() for name, _, _ in fields[1:] if name[0] == _SKIPPED for part in [table[name]]
         ):
-            return np.hstack(x) if x[1:] else x[0], np.hstack(y) if y else np.empty((len(body), 0), object)
+            return np.hstack(x) if x[1:] else x[0], np.hstack(y) if y else np.empty((rows, 0), object)
     return None
 
 
-def _carefully(body: list[str], places: Array, separator: str, roles: str) -> tuple[Array, Array]:
+def _carefully(body: Iterator[str], places: Array, separator: str, roles: str) -> tuple[Array, Array]:
     """Cell by cell: true and false, decimal commas, and a message for what is wrong."""
     inputs, targets = ([column for column, each in enumerate(roles) if each == role] for role in (_INPUT, _TARGET))
-    x, y = np.empty((len(body), len(inputs))), np.empty((len(body), len(targets)), object)
+    x, y = np.empty((len(places), len(inputs))), np.empty((len(places), len(targets)), object)
     numbers, width = Numbers(separator), len(roles.rstrip(_SKIPPED))
-    for row, line in enumerate(body):
+    for row, line in zip(range(len(places)), body, strict=True):
         cells = _cells(line, separator) if '"' in line else line.split(separator)
         if len(cells) < width or any(cell.strip() for cell in cells[width:]):
             cause = f"line {places[row]} has {len(cells)} cells, but the table has {width} columns"

@@ -111,7 +111,8 @@ def _load_packed(rows: Array, first: int, used: Array, slots: int, stage: int) -
 def _padded(rows: Array, first: int, count: int, spare: int) -> int:
     """The address of `count` rows, after which a tile may be read. At the array's end it is that of a copy."""
     width = rows.shape[1]
-    source, left = int64(rows.ctypes.data) + first * width, (len(rows) - first) * width
+    source: int = int64(rows.ctypes.data) + first * width
+    left = (len(rows) - first) * width
     if left >= count * width + TILE:
         return source
     copy_padded(source, left, spare, count * width + TILE)

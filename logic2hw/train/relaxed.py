@@ -30,6 +30,7 @@ class RelaxedLayer:
         self._adam = Adam(self.logits)
         self._shares, self._slopes = np.empty((2, 16, gates), np.float32)
         self._coefficients, self._pulls = np.empty((2, 4, gates), np.float32)
+        self._spare = np.empty(gates, np.float32)
         self.values, self.errors = np.zeros((2, gates, batch), np.float32)
 
     @property
@@ -42,7 +43,10 @@ class RelaxedLayer:
         shares = np.subtract(self.logits, self.logits.max(axis=0), out=self._shares)
         np.exp(np.maximum(shares, _FAINTEST, out=shares), out=shares)
         shares /= shares.sum(axis=0)
-        _mix(shares, POLYNOMIALS, hard, self._coefficients)
+        if hard:
+            _choose(shares, POLYNOMIALS, self._coefficients, self._spare)
+        else:
+            np.matmul(POLYNOMIALS, shares, out=self._coefficients)
         _forward(below, self.wiring, self._coefficients, self.values)
         return self.values
 
@@ -52,33 +56,24 @@ class RelaxedLayer:
         if errors_below is not None:
             errors_below.fill(0)
             _backward(below, self.wiring, self._coefficients, self.errors, errors_below)
-        _through_softmax(self._shares, POLYNOMIALS, self._pulls, self._slopes)
-        return np.asarray(self._slopes)
+        slopes = np.matmul(POLYNOMIALS.T, self._pulls, out=self._slopes)
+        slopes -= np.einsum("fg,fg->g", slopes, self._shares)
+        slopes *= self._shares
+        return np.asarray(slopes)
 
     def learn(self, below: Array, errors_below: Array | None, rate: float) -> None:
         self._adam.step(self.gradient(below, errors_below), rate)
 
 
 @kernel
-def _mix(shares: Array, polynomials: Array, hard: bool, coefficients: Array) -> None:
-    gates = shares.shape[1]
-    if hard:
-        most, chosen = np.zeros(gates, np.float32), np.zeros(gates, np.uint32)
-        for function in range(16):
-            for gate in range(gates):
-                if shares[function, gate] > most[gate]:
-                    most[gate], chosen[gate] = shares[function, gate], function
-        for term in range(4):
-            for gate in range(gates):
-                coefficients[term, gate] = polynomials[term, chosen[gate]]
-        return
-    coefficients.fill(0)
-    for term in range(4):
-        for function in range(16):
-            factor = polynomials[term, function]
-            if factor != 0:
-                for gate in range(gates):
-                    coefficients[term, gate] += factor * shares[function, gate]
+def _choose(shares: Array, polynomials: Array, coefficients: Array, most: Array) -> None:
+    for function in range(16):
+        for gate in range(len(most)):
+            if function == 0 or shares[function, gate] > most[gate]:
+                most[gate], coefficients[0, gate] = shares[function, gate], function
+    for term in range(3, -1, -1):  # the first row holds the choices until last
+        for gate in range(len(most)):
+            coefficients[term, gate] = polynomials[term, np.uint8(coefficients[0, gate])]
 
 
 @kernel
@@ -120,27 +115,13 @@ def _backward(below: Array, wiring: Array, coefficients: Array, errors: Array, e
                 errors_below[own, i] += errors[gate, i] * (alone + together * below[other, i])
 
 
-@kernel
-def _through_softmax(shares: Array, polynomials: Array, pulls: Array, slopes: Array) -> None:
-    mean = np.zeros(shares.shape[1], np.float32)
-    for function in range(16):
-        p0, p1, p2, p3 = polynomials[:, function]
-        for gate in range(len(mean)):
-            slope = p0 * pulls[0, gate] + p1 * pulls[1, gate] + p2 * pulls[2, gate] + p3 * pulls[3, gate]
-            slopes[function, gate] = slope
-            mean[gate] += slope * shares[function, gate]
-    for function in range(16):
-        for gate in range(len(mean)):
-            slopes[function, gate] = shares[function, gate] * (slopes[function, gate] - mean[gate])
-
-
-@kernel
 def spread(packed: Array, values: Array) -> None:
     """Set `(inputs, batch)` values from a batch of rows of packed bits, the lowest bit first."""
-    picked = np.empty(len(packed), np.uint8)
-    for byte in range(packed.shape[1]):
-        for i in range(len(packed)):
-            picked[i] = packed[i, byte]
-        for bit in range(min(8, len(values) - 8 * byte)):
-            for i in range(len(packed)):
-                values[8 * byte + bit, i] = picked[i] >> bit & 1
+    _spread(np.ascontiguousarray(packed.T), values)
+
+
+@kernel
+def _spread(columns: Array, values: Array) -> None:
+    for bit in range(len(values)):
+        for i in range(values.shape[1]):
+            values[bit, i] = columns[bit >> 3, i] >> (bit & 7) & 1

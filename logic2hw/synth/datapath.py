@@ -9,6 +9,7 @@ from logic2hw.errors import InputError
 from logic2hw.netlist import TRUE, Netlist
 from logic2hw.synth import stages
 from logic2hw.synth.cells import Lut, cells_for
+from logic2hw.synth.dissolve import dissolve
 from logic2hw.synth.expand import expand
 from logic2hw.synth.families import Family
 from logic2hw.synth.logic import Logic
@@ -90,6 +91,7 @@ def synthesize(
         raise InputError(f"a pipeline cannot have {pipeline} stages", f"Give 0 to {MAX_STAGES}.")
     family = family.pipelined() if pipeline or clock_mhz else family
     logic, ports = expand(netlist, family, OUTPUT_CHOICES[outputs])
-    cells = cells_for(logic, family, (bit for bits in ports.values() for bit in bits))
+    ends = [bit for bits in ports.values() for bit in bits]
+    cells = dissolve(cells_for(logic, family, ends), family, ends)
     latency, period = stages.assign(cells, family, pipeline, 1000 / clock_mhz if clock_mhz else None)
     return Datapath(netlist, family, logic, pack(cells, family, latency > 0), ports, latency, period)

@@ -1,3 +1,5 @@
+from collections import Counter
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -7,6 +9,7 @@ from logic2hw import Circuit
 from logic2hw.netlist import parse
 from logic2hw.passes import simplify
 from logic2hw.synth import FAMILIES, synthesize
+from logic2hw.synth.cells import Lut
 from logic2hw.synth.tables import compose
 from tests import nets
 
@@ -54,3 +57,14 @@ def test_stages_shorten_the_period_and_a_clock_picks_them(family):
     assert periods[1] < 0.62 * periods[0]
     assert periods[2] < 0.38 * periods[0]
     assert synthesize(netlist, FAMILIES[family], clock_mhz=1000 / (periods[2] + 0.01)).latency == 4
+
+
+@pytest.mark.parametrize("family", ["ice40", "ecp5"])
+def test_no_lut_is_left_that_its_only_reader_has_room_for(family):
+    datapath = synthesize(Circuit(nets.gate_net(200, [900, 900], 4)).netlist, FAMILIES[family], "scores")
+    parts = [part for cell in datapath.cells for part in ([cell] if isinstance(cell, Lut) else cell)]
+    reads = Counter([*datapath.outputs["scores"], *(pin for part in parts for pin in part.reads)])
+    luts = {part.makes[0]: part.reads for part in parts if isinstance(part, Lut)}
+    merged = [{*pins, *luts[pin]} - {pin} for pins in luts.values() for pin in pins if pin in luts and reads[pin] == 1]
+    assert merged
+    assert all(len(pins) > 4 or len({pin >> 1 for pin in pins}) < len(pins) for pins in merged)

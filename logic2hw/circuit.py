@@ -20,7 +20,7 @@ from logic2hw.networks import Network, Thermometer
 from logic2hw.networks.accuracy import correct_rows
 from logic2hw.networks.samples import Samples
 from logic2hw.networks.validation import require
-from logic2hw.notebook import html_table
+from logic2hw.notebook import Summarised
 from logic2hw.passes import resynthesize, simplify
 from logic2hw.passes.resynthesis import every_row, may_resynthesize
 from logic2hw.simulate import NotBitsError, Simulator
@@ -57,7 +57,7 @@ def load(
     return Circuit(network, path)
 
 
-class Circuit:
+class Circuit(Summarised):
     """A network and the netlist made from it.
 
     Methods that take `x` take a row a sample, and apply the model's encoder unless the rows are `encoded` bits, or
@@ -72,8 +72,8 @@ class Circuit:
             f"<Circuit {self.name}: {self.network.kind}, {self.network.inputs} inputs, {self.network.outputs} outputs>"
         )
 
-    def _repr_html_(self) -> str:
-        return html_table({"name": self.name} | summary(self.info()))
+    def summary(self) -> dict[str, str]:
+        return {"name": self.name} | summary(self.info())
 
     @property
     def name(self) -> str:

@@ -1,13 +1,23 @@
 """How results display themselves in a notebook."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from html import escape
 
+_ROW = (
+    '<tr><th style="text-align: left">{}</th>'
+    '<td style="text-align: left; font-family: monospace; white-space: pre-wrap">{}</td></tr>'
+)
 
-def html_table(lines: Mapping[str, object]) -> str:
-    cell = '<{0} style="text-align: left">{1}</{0}>'.format
-    return (
-        "<table>"
-        + "".join(f"<tr>{cell('th', escape(key))}{cell('td', escape(str(text)))}</tr>" for key, text in lines.items())
-        + "</table>"
-    )
+
+class Summarised(ABC):
+    """A notebook shows as a table what the command line prints."""
+
+    @abstractmethod
+    def summary(self) -> Mapping[str, str]:
+        """A line for each title."""
+
+    def _repr_html_(self) -> str:
+        return (
+            f"<table>{''.join(_ROW.format(escape(key), escape(text)) for key, text in self.summary().items())}</table>"
+        )

@@ -1,6 +1,6 @@
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
@@ -43,7 +43,7 @@ def explain(
     found: Comparison | Explanation
     if compare:
         found = explaining.compare(explainer, samples, wanted, seed)
-        lines = _table(found.as_json())
+        lines = found.summary()
     else:
         if row is not None:
             found = explainer.of_row(row)
@@ -91,13 +91,3 @@ def _summary(explainer: "Explainer", found: "Explanation") -> dict[str, str]:
     elif found.row is not None:
         lines["counterfactual"] = "none was found"
     return lines
-
-
-def _table(result: dict[str, Any]) -> dict[str, str]:
-    def cells(form: dict[str, Any]) -> str:
-        return ("-" if form["mean"] is None else f"{form['mean']:.1f}").rjust(10) + f"{form['never']:8.1%}"
-
-    heading = {
-        f"SwitchDist, {counted(result['rows'], 'row')}": f"{'flips':>10}{'never':>8}{'distance':>10}{'never':>8}"
-    }
-    return heading | {name: cells(each["flips"]) + cells(each["distance"]) for name, each in result["methods"].items()}

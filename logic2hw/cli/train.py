@@ -11,12 +11,9 @@ from logic2hw import files
 from logic2hw.cli.options import Json
 from logic2hw.cli.printing import INTERRUPTED, aligned, show
 from logic2hw.errors import InputError
-from logic2hw.wording import counted
 
 if TYPE_CHECKING:
     from logic2hw.train import Trained
-
-_SAT = {"found": "found a grid with zero error", "none": "proved that this size has no grid with zero error"}
 
 
 class Kind(StrEnum):
@@ -112,7 +109,7 @@ def train(
         save_figure(training_figure(trained.charts), plot)
         written["plot"] = str(plot)
     facts = trained.facts
-    show(facts | written, _lines(facts) | {"wrote": ", ".join(written.values())}, as_json)
+    show(facts | written, trained.summary() | {"wrote": ", ".join(written.values())}, as_json)
     if "predictions" in facts and not as_json:
         _print_predictions(facts["predictions"], facts["rows"])
     if facts["interrupted"]:
@@ -129,34 +126,6 @@ def _sizes(name: str, text: str) -> list[int]:
         return [] if text in ("none", "0") else [int(size) for size in text.split(",")]
     except ValueError as error:
         raise InputError(f"{_flag(name)} cannot be {text!r}", "Give a size a layer, such as 32,16.") from error
-
-
-def _lines(facts: dict[str, Any]) -> dict[str, str]:
-    kind, rows = facts["kind"], "held-out" if facts["held_out"] else "training"
-    shape = "-".join(map(str, [facts["inputs"], *facts["layers"]]))
-    if kind == "hex":
-        shape = f"{facts['grid_rows']} rows, {facts['columns']} columns, ramp {facts['ramp']}"
-    unit = {"hex": "cell", "gates": "gate"}.get(kind, "neuron")
-    lines = {"net": f"{kind}, {shape}: {counted(facts['source_gates'], unit)}"}
-    work = [
-        counted(facts[f"{noun}s"], noun) for noun in ("step", "generation", "epoch", "attempt") if f"{noun}s" in facts
-    ]
-    lines["took"] = ", ".join([*work, f"{facts['seconds']:.2f} s"])
-    if "sat" in facts:
-        lines["SAT"] = _SAT.get(facts["sat"], "did not decide")
-    if "fewest_rows_proved" in facts:
-        proved = facts["fewest_rows_proved"]
-        lines["fewer rows"] = "proved to have no such grid" if proved else "not all decided; raise --conflicts"
-    if "error" in facts:
-        lines["summed error"] = f"{facts['error']:g}"
-    lines["accuracy"] = f"{facts['accuracy']:.2%} ({facts['correct']:,} of {facts['rows']:,} {rows} rows)"
-    if facts["held_out"]:
-        lines["on training rows"] = f"{facts['train_accuracy']:.2%} of {facts['train_rows']:,}"
-    if "agreement" in facts:
-        lines["float net"] = f"{facts['float_accuracy']:.2%}; the hardened net agrees on {facts['agreement']:.2%}"
-    if "learned" in facts:
-        lines["result"] = "learned" if facts["learned"] else "not learned: try a larger net, or train for longer"
-    return lines
 
 
 def _print_predictions(predictions: list[dict[str, Any]], rows: int) -> None:

@@ -8,7 +8,7 @@ from typing import Any, Self
 from logic2hw import emit
 from logic2hw.deploy.options import Options
 from logic2hw.errors import InputError, about
-from logic2hw.notebook import html_table
+from logic2hw.notebook import Summarised
 from logic2hw.verify.crosscheck import Check
 
 FILE = "report.json"
@@ -25,7 +25,7 @@ _LINES = {
 
 
 @dataclass(frozen=True)
-class Report:
+class Report(Summarised):
     """Each of `facts` is also an attribute: `score_width`, `latency_cycles`, `resources` and so on."""
 
     top: str
@@ -59,9 +59,6 @@ class Report:
         if "fmax_mhz" in facts:
             lines["clock rate"] += " after routing" if facts.get("routed") else " after placement; --clock routes it"
         return lines | {f"check {number}": str(check) for number, check in enumerate(self.checks, 1)}
-
-    def _repr_html_(self) -> str:
-        return html_table(self.summary())
 
     def as_json(self) -> dict[str, Any]:
         head = {"generator": _GENERATOR, "top": self.top, "target": self.target, "options": self.options.given()}

@@ -10,6 +10,8 @@ from logic2hw.arrays import Array
 from logic2hw.explain import gradients
 from logic2hw.explain.explainer import Explainer
 from logic2hw.networks.validation import require
+from logic2hw.notebook import Summarised
+from logic2hw.wording import counted
 
 _STEP = 0.1
 _FARTHEST = 100.0
@@ -35,12 +37,21 @@ class Switching:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class Comparison(Summarised):
     rows: Array
     methods: dict[str, Switching]
 
     def as_json(self) -> dict[str, Any]:
         return {"rows": len(self.rows), "methods": {name: each.as_json() for name, each in self.methods.items()}}
+
+    def summary(self) -> dict[str, str]:
+        def cells(form: dict[str, Any]) -> str:
+            return ("-" if form["mean"] is None else f"{form['mean']:.1f}").rjust(10) + f"{form['never']:8.1%}"
+
+        lines = {
+            f"SwitchDist, {counted(len(self.rows), 'row')}": f"{'flips':>10}{'never':>8}{'distance':>10}{'never':>8}"
+        }
+        return lines | {name: "".join(map(cells, each.as_json().values())) for name, each in self.methods.items()}
 
 
 def against(row: Array, values: Array) -> Array:

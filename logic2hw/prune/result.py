@@ -5,8 +5,10 @@ from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple
 
 from logic2hw.circuit import Circuit
+from logic2hw.notebook import Summarised
 from logic2hw.prune.size import estimate
 from logic2hw.verify.crosscheck import Check
+from logic2hw.wording import counted
 
 
 class Budget(NamedTuple):
@@ -41,6 +43,12 @@ class Trial:
     recall: float | None = None
     f1: float | None = None
 
+    @property
+    def figures(self) -> str:
+        if self.f1 is None:
+            return f"{self.accuracy:.2%}"
+        return f"{self.accuracy:.2%}; precision {self.precision:.3f}, recall {self.recall:.3f}, F1 {self.f1:.3f}"
+
     def as_json(self) -> dict[str, Any]:
         return self.size._asdict() | {key: value for key, value in asdict(self).items() if key != "size"}
 
@@ -58,7 +66,7 @@ class Estimate:
 
 
 @dataclass(frozen=True)
-class Pruned:
+class Pruned(Summarised):
     circuit: Circuit
     source: Circuit
     label: int | None = None  # that a MiniNet answers for
@@ -80,3 +88,33 @@ class Pruned:
         if self.room:
             result["fit"] = {"size": self.room[0], "limit": self.room[1].limit, "unit": self.room[1].unit}
         return result
+
+    def summary(self) -> dict[str, str]:
+        facts, lines = self.as_json(), {}
+        if self.label is not None:
+            lines["answers"] = f"yes or no for class {self.source.class_name(self.label)}"
+        source = facts["source"]
+        if source["gates"] or facts["gates"]:
+            lines["gates"] = (
+                f"{facts['gates']:,}, from {source['source_gates']:,} ({source['gates']:,} once simplified)"
+            )
+        lines["terms of sums"] = f"{facts['terms']:,}, from {source['terms']:,}"
+        if facts["kind"] == "threshold":
+            widths = "-".join(map(str, [self.circuit.network.inputs, *self.circuit.network.widths]))
+            lines["parameters"] = f"{facts['parameters']:,}, from {source['parameters']:,}; the layers are {widths}"
+        lines["cells"] = f"about {facts['estimated_cells']:,} four-input cells, from {source['estimated_cells']:,}"
+        if self.room:
+            lines["fits"] = f"{self.room[0]:,} of {self.room[1].limit:,} {self.room[1].unit}"
+        if self.check:
+            lines["check"] = str(self.check)
+        if found := self.estimate:
+            lines["rows"] = f"{counted(found.fitted_rows, 'row')} fitted, {found.held_out_rows:,} held out"
+            lines["accuracy" if found.labelled else "agreement"] = found.chosen.figures
+            if found.labelled:
+                lines["the parent's"] = found.parent.figures
+            lines["loss"] = "{:.2f} points (95% interval {:.2f} to {:.2f})".format(
+                found.chosen.loss, *found.chosen.interval
+            )
+        if self.circuit.network is self.source.network:
+            lines["note"] = "nothing smaller was found that would do, so this is the model as it was"
+        return lines

@@ -3,7 +3,7 @@
 from logic2hw.train.gates import train_gates
 from logic2hw.train.hex import NoGridError, train_hex
 from logic2hw.train.mlp import train_mlp
-from logic2hw.train.running import Chart, Trained
+from logic2hw.train.result import Chart, Trained
 from logic2hw.train.threshold import train_threshold
 
 __all__ = ["Chart", "NoGridError", "Trained", "train_gates", "train_hex", "train_mlp", "train_threshold"]

@@ -11,7 +11,8 @@ from logic2hw.networks import HexGrid
 from logic2hw.networks.hexgrid import AND, XOR
 from logic2hw.networks.validation import require
 from logic2hw.train.helpers import below, copy, generator, uniform
-from logic2hw.train.running import Chart, Run, require_positive
+from logic2hw.train.result import Chart
+from logic2hw.train.running import Run, require_positive
 
 _LANES = 64
 _POINTS = 250  # of the chart

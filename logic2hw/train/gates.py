@@ -16,7 +16,8 @@ from logic2hw.simulate import Simulator
 from logic2hw.train.encoding import encoded, thermometer
 from logic2hw.train.examples import Problem
 from logic2hw.train.relaxed import RelaxedLayer, spread
-from logic2hw.train.running import Chart, Trained, require_positive, running
+from logic2hw.train.result import Chart, Trained
+from logic2hw.train.running import require_positive, running
 
 _USUAL_STEPS = 3000
 _CHECKS = 30  # of the discrete net, in a run

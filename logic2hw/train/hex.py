@@ -17,7 +17,8 @@ from logic2hw.train.annealing import Schedule, anneal
 from logic2hw.train.encoding import encoded
 from logic2hw.train.exact import solve
 from logic2hw.train.examples import Examples, read_examples
-from logic2hw.train.running import Chart, Run, Trained, require_positive, running
+from logic2hw.train.result import Chart, Trained
+from logic2hw.train.running import Run, require_positive, running
 
 METHODS = ("auto", "sat", "anneal")
 _USUAL_COLUMNS, _MOST_GUESSED = 10, 64

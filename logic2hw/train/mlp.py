@@ -18,7 +18,8 @@ from logic2hw.train.dense import Dense, cross_entropy
 from logic2hw.train.encoding import fixed_point
 from logic2hw.train.examples import Examples, Problem
 from logic2hw.train.hardening import Rounding, steepened
-from logic2hw.train.running import Chart, Run, Trained, require_positive, running
+from logic2hw.train.result import Chart, Trained
+from logic2hw.train.running import Run, require_positive, running
 
 _BATCH = 256
 _USUAL_STEPS = {True: 1500, False: 5000}  # for a table, and for samples

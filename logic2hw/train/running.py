@@ -5,7 +5,6 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from typing import Any
 
 from logic2hw import progress
@@ -15,31 +14,9 @@ from logic2hw.errors import about
 from logic2hw.networks import Network
 from logic2hw.networks.validation import require
 from logic2hw.train.examples import Problem
+from logic2hw.train.result import Chart, Trained
 
 _NOTE_SECONDS = 5
-
-
-@dataclass(frozen=True)
-class Chart:
-    """Curves over the same steps."""
-
-    title: str
-    unit: str  # of a step
-    is_loss: bool = False
-    steps: list[int] = field(default_factory=list)
-    curves: dict[str, list[float]] = field(default_factory=dict)
-
-    def add(self, step: int, values: dict[str, float]) -> None:
-        self.steps.append(step)
-        for name, value in values.items():
-            self.curves.setdefault(name, []).append(float(value))
-
-
-@dataclass(frozen=True)
-class Trained:
-    circuit: Circuit
-    facts: dict[str, Any]  # as `train --json` prints them
-    charts: list[Chart]
 
 
 class Run:

@@ -13,7 +13,8 @@ from logic2hw.train.encoding import encoded, thermometer
 from logic2hw.train.evolution import evolve, layers_of, parent_of
 from logic2hw.train.examples import Problem
 from logic2hw.train.helpers import generator
-from logic2hw.train.running import Chart, Trained, require_positive, running
+from logic2hw.train.result import Chart, Trained
+from logic2hw.train.running import require_positive, running
 
 WEIGHTS = {"ternary": (-1, 0, 1), "binary": (-1, 1)}
 _STRIDE = 10  # generations between points of the chart

@@ -2,6 +2,7 @@
 
 import io
 import math
+import re
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from logic2hw.networks import Network
 from logic2hw.views.figures import new_figure, save_figure
 
 _MOST_NAMES = 32
+_INDEX = re.compile(r"[0-9]{1,6}")
 _ACROSS = 6  # panels
 
 
@@ -25,8 +27,12 @@ def input_grid(network: Network) -> Array:
     features, encoder = network.features, network.encoder
     bits = np.argsort(encoder.feature_of_bits, kind="stable") if encoder else np.arange(features)
     shape, side = [size for size in network.legend.shape if size > 1], math.isqrt(features)
-    if len(shape) < 2 and side**2 == features and side >= 8 and not network.legend.features:
-        shape = [side, side]
+    numbered = len({_INDEX.sub("0", name) for name in network.legend.features}) < 2
+    if len(shape) < 2 and numbered and len(bits) % features == 0:
+        if (named := _named_pixels(network.legend.features)) is not None:
+            shape, bits = list(named.shape), bits.reshape(features, -1)[named].ravel()
+        elif side**2 == features and side >= 8:
+            shape = [side, side]
     if len(bits) % features == 0 and len(shape) >= 2:
         if len(shape) == 3 and shape[2] <= 4 < shape[0]:
             return bits.reshape(shape[0], shape[1], -1).transpose(0, 2, 1).reshape(shape[0], -1)
@@ -35,6 +41,15 @@ def input_grid(network: Network) -> Array:
         return bits.reshape(features, -1)
     width = len(bits) if len(bits) <= 16 else math.ceil(math.sqrt(len(bits)))
     return np.append(bits, np.full(-len(bits) % width, -1)).reshape(-1, width)
+
+
+def _named_pixels(names: tuple[str, ...]) -> Array | None:
+    """The feature at each place, where names such as `r0c4`, `pixel_0_4` or `1x5` fill a rectangle."""
+    places = {tuple(map(int, _INDEX.findall(name))): feature for feature, name in enumerate(names)}
+    axes = [sorted(set(axis)) for axis in zip(*places, strict=True)]
+    if len(axes) != 2 or min(map(len, axes)) < 2 or not len(axes[0]) * len(axes[1]) == len(places) == len(names):
+        return None
+    return np.array([[places[row, column] for column in axes[1]] for row in axes[0]])
 
 
 def draw_explanation(explanation: Explanation, path: Path) -> None:

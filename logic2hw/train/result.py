@@ -1,0 +1,63 @@
+"""What a trainer returns."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from logic2hw.circuit import Circuit
+from logic2hw.notebook import Summarised
+from logic2hw.wording import counted
+
+_SAT = {"found": "found a grid with zero error", "none": "proved that this size has no grid with zero error"}
+
+
+@dataclass(frozen=True)
+class Chart:
+    """Curves over the same steps."""
+
+    title: str
+    unit: str  # of a step
+    is_loss: bool = False
+    steps: list[int] = field(default_factory=list)
+    curves: dict[str, list[float]] = field(default_factory=dict)
+
+    def add(self, step: int, values: dict[str, float]) -> None:
+        self.steps.append(step)
+        for name, value in values.items():
+            self.curves.setdefault(name, []).append(float(value))
+
+
+@dataclass(frozen=True)
+class Trained(Summarised):
+    circuit: Circuit
+    facts: dict[str, Any]  # as `train --json` prints them
+    charts: list[Chart]
+
+    def summary(self) -> dict[str, str]:
+        facts = self.facts
+        kind, rows = facts["kind"], "held-out" if facts["held_out"] else "training"
+        shape = "-".join(map(str, [facts["inputs"], *facts["layers"]]))
+        if kind == "hex":
+            shape = f"{facts['grid_rows']} rows, {facts['columns']} columns, ramp {facts['ramp']}"
+        unit = {"hex": "cell", "gates": "gate"}.get(kind, "neuron")
+        lines = {"net": f"{kind}, {shape}: {counted(facts['source_gates'], unit)}"}
+        work = [
+            counted(facts[f"{noun}s"], noun)
+            for noun in ("step", "generation", "epoch", "attempt")
+            if f"{noun}s" in facts
+        ]
+        lines["took"] = ", ".join([*work, f"{facts['seconds']:.2f} s"])
+        if "sat" in facts:
+            lines["SAT"] = _SAT.get(facts["sat"], "did not decide")
+        if "fewest_rows_proved" in facts:
+            proved = facts["fewest_rows_proved"]
+            lines["fewer rows"] = "proved to have no such grid" if proved else "not all decided; raise --conflicts"
+        if "error" in facts:
+            lines["summed error"] = f"{facts['error']:g}"
+        lines["accuracy"] = f"{facts['accuracy']:.2%} ({facts['correct']:,} of {facts['rows']:,} {rows} rows)"
+        if facts["held_out"]:
+            lines["on training rows"] = f"{facts['train_accuracy']:.2%} of {facts['train_rows']:,}"
+        if "agreement" in facts:
+            lines["float net"] = f"{facts['float_accuracy']:.2%}; the hardened net agrees on {facts['agreement']:.2%}"
+        if "learned" in facts:
+            lines["result"] = "learned" if facts["learned"] else "not learned: try a larger net, or train for longer"
+        return lines

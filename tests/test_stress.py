@@ -21,11 +21,14 @@ def test_a_chain_of_10_000_layers(tmp_path, target):
     assert logic2hw.build(logic2hw.load(table), tmp_path, target=target, synth=False).passed
 
 
-def test_a_design_too_large_to_read_back_is_refused(tmp_path, monkeypatch):
+@pytest.mark.parametrize("target", ["verilog", "aiger"])
+@pytest.mark.parametrize("kind", ["gates", "threshold"])
+def test_a_design_too_large_to_read_back_is_refused(tmp_path, monkeypatch, kind, target):
     monkeypatch.setattr("logic2hw.tools.yosys._native", lambda: None)
+    network = nets.gate_net(4000, [800_000], 10) if kind == "gates" else nets.threshold_net([1000, 800, 10])
     with pytest.raises(logic2hw.ToolError, match="more than the 350,000"):
-        logic2hw.build(Circuit(nets.gate_net(4000, [800_000], 10)), tmp_path)
-    assert not list(tmp_path.glob("*.v"))
+        logic2hw.build(Circuit(network), tmp_path, target=target)
+    assert not [*tmp_path.glob("*.v"), *tmp_path.glob("*.aig")]
 
 
 @pytest.fixture

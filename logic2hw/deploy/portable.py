@@ -12,7 +12,7 @@ from logic2hw.deploy.software import C, check_raw, copy_sources, packed, run_che
 from logic2hw.emit.aiger import to_aiger
 from logic2hw.emit.templating import render
 from logic2hw.synth import FAMILIES, synthesize
-from logic2hw.tools import compilers, process
+from logic2hw.tools import compilers, process, yosys
 from logic2hw.verify.crosscheck import Check, Subject, design_subject
 from logic2hw.verify.design import unpipelined
 from logic2hw.verify.readback import DesignError, read_back
@@ -139,7 +139,9 @@ class Aiger(Target):
     takes = frozenset({"outputs", "raw_inputs", "raw_format"})
 
     def write(self, job: Job) -> Made:
-        content = to_aiger(synthesize(job.circuit.netlist, FAMILIES["generic"], job.options.outputs))
+        netlist = job.circuit.netlist
+        yosys.require_room(netlist.gates, netlist.summed_bits)
+        content = to_aiger(synthesize(netlist, FAMILIES["generic"], job.options.outputs))
         return Made({f"{job.top}.aig": content}, {"resources": {"and_gates": int(content.split(maxsplit=6)[5])}})
 
     def check(self, job: Job, claim: Claim) -> list[Check]:

@@ -43,7 +43,7 @@ class Verilog(Target):
 
     def written(self, job: Job, stages: int, clock_mhz: float | None) -> Made:
         netlist, network = job.circuit.netlist, job.circuit.network
-        yosys.require_room(netlist.gates)
+        yosys.require_room(netlist.gates, netlist.summed_bits)
         datapath = synthesize(netlist, self.family(job.options), job.options.outputs, stages, clock_mhz)
         texts = self.sources(job, datapath) | {f"{job.top}.hints": json.dumps(datapath.hints(), separators=(",", ":"))}
         sizes = {"cells": datapath.size} if datapath.family.lut_pins else {"gates": netlist.gates, "sums": netlist.sums}

@@ -81,6 +81,11 @@ class Netlist:
     def sums(self) -> int:
         return len(self) - self.gates
 
+    @property
+    def summed_bits(self) -> int:
+        """That the sums add up: one for each set bit of a weight's size."""
+        return int(np.bitwise_count(self.weights).sum())
+
     @cached_property
     def score_bounds(self) -> tuple[Array, Array]:
         """The least and the greatest total of each output, were its pins independent."""

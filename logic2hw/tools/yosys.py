@@ -12,7 +12,7 @@ from logic2hw.errors import ToolError
 from logic2hw.tools import process
 
 _OLDEST_NATIVE = (0, 60)
-_MOST_PORTABLE_GATES = 350_000  # it takes about 12 KB a gate
+_MOST_PORTABLE_GATES = 350_000  # it takes about 11 KB a gate, and half that or more for each bit of a sum
 _TO_VERILOG = """
     read_rtlil in.il
     hierarchy -auto-top
@@ -50,9 +50,12 @@ def run(script: str, folder: Path) -> list[str]:
     raise ToolError(f"Yosys stopped ({printed[-1] if printed else f'status {status}'})", remedy, log.name)
 
 
-def require_room(gates: int) -> None:
-    if gates > _MOST_PORTABLE_GATES and not _native():
-        cause = f"{gates:,} gates are more than the {_MOST_PORTABLE_GATES:,} that pip's Yosys, in 4 GiB, can read back"
+def require_room(gates: int, summed_bits: int) -> None:
+    if gates + summed_bits // 2 > _MOST_PORTABLE_GATES and not _native():
+        cause = (
+            f"{gates:,} gates and sums of {summed_bits:,} bits come to more than the {_MOST_PORTABLE_GATES:,} gates "
+            "that pip's Yosys, in 4 GiB, can read back"
+        )
         raise ToolError(cause, "Put a native Yosys 0.60 or newer on PATH, prune the model, or use --target c.")
 
 

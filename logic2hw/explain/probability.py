@@ -20,7 +20,8 @@ def empirical(netlist: Netlist, bits: Array) -> Array:
     with progress.task("Counting signals", len(bits)) as advance:
         for start in range(0, len(bits), step):
             rows = bits[start : start + step]
-            values = node_values(netlist, rows) & pack_rows(np.ones((len(rows), 1), np.uint8))
+            values = node_values(netlist, rows)
+            values[:, -1] &= pack_rows(np.ones((len(rows), 1), np.uint8))[0, -1]
             ones += np.bitwise_count(values).sum(axis=1, dtype=np.int64)
             advance(len(rows))
     return ones / max(1, len(bits))

@@ -10,7 +10,10 @@ from logic2hw.netlist import LUT, Netlist
 def pack_rows(bits: Array) -> Array:
     """`(rows, n)` bits as `(n, words)` uint64. Row r is bit `r % 64` of word `r // 64`."""
     packed = np.zeros((bits.shape[1], -(-len(bits) // 64) * 8), np.uint8)
-    packed[:, : -(-len(bits) // 8)] = np.packbits(bits, axis=0, bitorder="little").T
+    groups = np.zeros((-(-len(bits) // 8), bits.shape[1]), np.uint8)
+    for place in range(8):  # `np.packbits` is ten times slower along this axis
+        groups[: len(bits[place::8])] += bits[place::8].astype(np.uint8) * np.uint8(1 << place)
+    packed[:, : len(groups)] = groups.T
     return packed.view(np.uint64)
 
 
@@ -39,9 +42,12 @@ def _settle(
     first = len(values) - len(kinds)
     for cell in range(len(kinds) - outputs):
         begin, end = starts[cell], starts[cell + 1]
+        if kinds[cell] == LUT and end - begin == 2:
+            _gate(tables[cell], pins[begin], pins[begin + 1], values, values[first + cell])
+            continue
         for word in range(values.shape[1]):
             if kinds[cell] == LUT:
-                values[first + cell, word] = lut_word(tables[cell], pins, begin, end, values, word, scratch)
+                values[first + cell, word] = _lut_word(tables[cell], pins, begin, end, values, word, scratch)
                 continue
             for row in range(64):
                 scratch[row] = tables[cell]
@@ -56,7 +62,17 @@ def _settle(
 
 
 @helper
-def lut_word(table: int, pins: Array, begin: int, end: int, values: Array, word: int, scratch: Array) -> int:
+def _gate(table: int, first: int, second: int, values: Array, result: Array) -> None:
+    """The usual LUT, in a loop that becomes vector code."""
+    at_0, at_1, at_2, at_3 = -(table & 1), -(table >> 1 & 1), -(table >> 2 & 1), -(table >> 3 & 1)
+    firsts, seconds = values[first >> 1], values[second >> 1]
+    for word in range(len(result)):
+        a, b = firsts[word] ^ -(first & 1), seconds[word] ^ -(second & 1)
+        result[word] = ~b & (~a & at_0 | a & at_1) | b & (~a & at_2 | a & at_3)
+
+
+@helper
+def _lut_word(table: int, pins: Array, begin: int, end: int, values: Array, word: int, scratch: Array) -> int:
     """A tree of choices, one level a pin."""
     size = 1 << (end - begin)
     for entry in range(size):

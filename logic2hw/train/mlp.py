@@ -53,12 +53,16 @@ def train_mlp(
     cause = f"the last layer has {sizes[-1]} neurons, but the targets need {problem.targets().shape[1]}"
     require(sizes[-1] == targets.shape[1], cause, "Change --layers, or --target-columns.")
     x = problem.train.x
-    centre, spread = x.mean(axis=0, dtype=float), np.where(x.max(axis=0) > x.min(axis=0), x.std(axis=0, dtype=float), 1)
+    centre = x.mean(axis=0, dtype=float)
     if problem.train.are_bits or problem.train.legend.shape:  # or a pixel that is seldom on would count for most
-        spread = np.full_like(spread, (float(x.max()) - float(x.min()) or 1) / 2)
+        spread = np.full_like(centre, (float(x.max()) - float(x.min()) or 1) / 2)
+    else:
+        spread = np.where(x.max(axis=0) > x.min(axis=0), x.std(axis=0, dtype=float), 1)
     rounding = Rounding(*fixed_point(problem.train, input_bits), centre, sizes[-1] == problem.train.y.shape[1])
     checked = np.sort(random.permutation(len(x))[:_CHECKED_ROWS])
-    scaled = ((x - centre) / spread).astype(np.float32)
+    scaled = np.empty(x.shape, np.float32)
+    for start in range(0, len(x), _BATCH):
+        scaled[start : start + _BATCH] = (x[start : start + _BATCH] - centre) / spread
     epochs = epochs or max(5, math.ceil(_USUAL_STEPS[problem.exact] / math.ceil(len(x) / _BATCH)))
     rate = learning_rate or min(0.05, 0.2 / math.sqrt(sizes[0]))
     with running() as run:

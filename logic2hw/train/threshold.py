@@ -19,6 +19,7 @@ from logic2hw.train.running import require_positive, running
 WEIGHTS = {"ternary": (-1, 0, 1), "binary": (-1, 1)}
 _STRIDE = 10  # generations between points of the chart
 _PATIENCE = 100  # generations with no gain, after which a net that may grow does so
+_WINDOW, _WINDOW_GENERATIONS = 4096, 50  # of larger data, this many rows are drawn afresh that often
 _MOST_NODES = 8192
 _SAMPLE_NEURONS = 8  # an output, for data that is no table and so can be overfitted
 
@@ -50,18 +51,22 @@ def train_threshold(
     require(sum(sizes) <= _MOST_NODES, cause, "Lower --hidden or --levels, or use `train gates`.")
     matrices = [random.choice(choices, (neurons, below)) for below, neurons in pairwise(sizes)]
     biases = [-matrix.sum(axis=1) // 2 for matrix in matrices]
-    parent = parent_of(matrices, biases, bits, targets, np.ones(len(bits), np.int32))
+    rows = len(bits) if problem.exact else min(len(bits), _WINDOW)
+    parent = parent_of(matrices, biases, bits[:rows], targets[:rows], np.ones(rows, np.int32))
     chart, state, kept = Chart("Rows wrong", "generation", is_loss=True), generator(seed), (matrices, biases)
-    best, fewest, done, gained = parent.weights.copy(), len(bits) + 1, 0, 0
+    best, fewest, done, gained = parent.weights.copy(), rows + 1, 0, 0
     with running() as run:
         for first in run.steps("Evolving", generations, _STRIDE):
+            if rows < len(bits) and first % _WINDOW_GENERATIONS == 0:
+                window, fewest = random.choice(len(bits), rows, replace=False), rows + 1
+                parent = parent_of(*layers_of(parent), bits[window], targets[window], np.ones(rows, np.int32))
             until, before = min(first + _STRIDE, generations), fewest
             done, fewest, misses = evolve(parent, best, fewest, first, until, population, weights == "ternary", state)
             if fewest < before:
                 kept, gained = layers_of(parent._replace(weights=best)), done
             chart.add(done, {"parent": misses, "best": fewest})
-            run.tell(f"generation {done:,}: {len(bits) - fewest:,} of {len(bits):,} training rows")
-            if not fewest:
+            run.tell(f"generation {done:,}: {rows - fewest:,} of {rows:,} training rows")
+            if not fewest and rows == len(bits):
                 break
             if grows and done >= gained + _PATIENCE and len(best) < _MOST_NODES:
                 grown = _grown(*layers_of(parent), 1 + fewest // 8, choices, random)

@@ -10,6 +10,7 @@ from hypothesis import given
 
 from logic2hw import Circuit, InputError
 from logic2hw.simulate import Simulator
+from logic2hw.simulate.signals import node_values, unpack_rows
 from tests import nets
 
 
@@ -98,3 +99,15 @@ def test_the_first_call_may_come_from_several_threads_on_any_processor(processor
         print((np.array(found) == circuit.reference(x)).all())"""
     done = subprocess.run([sys.executable, "-c", script], env=os.environ | processor, capture_output=True, text=True)
     assert done.stdout == "True\n", done.stderr
+
+
+@given(nets.netlists)
+def test_the_values_of_nodes_add_up_to_the_scores(netlist):
+    x = nets.bits(77, netlist.inputs)
+    values = unpack_rows(node_values(netlist, x), len(x)).astype(object)
+    totals = [
+        np.full(len(x), cell.value, object)
+        + sum(weight * (values[pin >> 1] ^ (pin & 1)) for weight, pin in zip(cell.weights, cell.pins, strict=True))
+        for cell in list(netlist.cells())[-netlist.outputs :]
+    ]
+    assert (np.transpose(totals) == nets.evaluate(netlist, x)).all()

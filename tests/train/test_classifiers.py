@@ -162,3 +162,10 @@ def test_each_thermometer_bit_splits_the_data_in_its_own_way(values, levels):
     ones = thermometer(read_examples((x, np.zeros(len(x)))), levels).encode(x).sum(axis=0)
     assert 1 <= len(ones) == len(set(ones)) <= levels
     assert 0 < ones.min() <= ones.max() < len(x)
+
+
+def test_a_threshold_net_learns_from_all_of_many_rows_in_whatever_order():
+    x = np.random.default_rng(0).integers(0, 2, (12_000, 20))
+    y = (x[:, :5].sum(axis=1) > 2).astype(int)
+    order = np.argsort(y, kind="stable")  # so that the first thousands of rows are of one class
+    assert train_threshold((x[order], y[order]), generations=200).facts["accuracy"] == 1

@@ -11,6 +11,7 @@ from logic2hw import files
 from logic2hw.cli.options import Json
 from logic2hw.cli.printing import INTERRUPTED, aligned, show
 from logic2hw.errors import InputError
+from logic2hw.wording import flag
 
 if TYPE_CHECKING:
     from logic2hw.train import Trained
@@ -91,7 +92,7 @@ def train(
     options = {name: value for name, value in given.items() if value is not None}
     for name, value in options.items():
         if name not in taken:
-            raise InputError(f"`train {kind}` does not take {_flag(name)}", "See `logic2hw train --help`.")
+            raise InputError(f"`train {kind}` does not take {flag(name)}", "See `logic2hw train --help`.")
         if name == "hidden" or (name == "layers" and kind == Kind.gates):
             options[name] = _sizes(name, value)
     try:
@@ -117,15 +118,11 @@ def train(
         raise Exit(INTERRUPTED)
 
 
-def _flag(name: str) -> str:
-    return "--" + name.replace("_", "-")
-
-
 def _sizes(name: str, text: str) -> list[int]:
     try:
         return [] if text in ("none", "0") else [int(size) for size in text.split(",")]
     except ValueError as error:
-        raise InputError(f"{_flag(name)} cannot be {text!r}", "Give a size a layer, such as 32,16.") from error
+        raise InputError(f"{flag(name)} cannot be {text!r}", "Give a size a layer, such as 32,16.") from error
 
 
 def _print_predictions(predictions: list[dict[str, Any]], rows: int) -> None:

@@ -4,10 +4,12 @@ from dataclasses import dataclass, fields
 
 from logic2hw.errors import InputError
 from logic2hw.networks.validation import require
+from logic2hw.synth.datapath import MAX_STAGES, OUTPUT_CHOICES
+from logic2hw.wording import flag
 
-_CHOICES = {"outputs": ("scores", "label", "both"), "interface": ("parallel", "stream"), "optimize": ("size", "speed")}
+_CHOICES = {"outputs": tuple(OUTPUT_CHOICES), "interface": ("parallel", "stream"), "optimize": ("size", "speed")}
 _RANGES = {
-    "pipeline": (0, 1024),
+    "pipeline": (0, MAX_STAGES),
     "clock": (1, 2000),
     "word_width": (1, 65_000),
     "baud": (300, 10**8),
@@ -38,13 +40,13 @@ class Options:
         for name, choices in _CHOICES.items():
             require(
                 getattr(self, name) in choices,
-                f"{_flag(name)} cannot be {getattr(self, name)!r}",
+                f"{flag(name)} cannot be {getattr(self, name)!r}",
                 f"Choose from {', '.join(choices)}.",
             )
         for name, (low, high) in _RANGES.items():
             value = getattr(self, name)
             require(
-                value is None or low <= value <= high, f"{_flag(name)} cannot be {value}", f"Give {low:,} to {high:,}."
+                value is None or low <= value <= high, f"{flag(name)} cannot be {value}", f"Give {low:,} to {high:,}."
             )
         require(
             self.interface == "stream" or not self.word_width, "--word-width is for a stream", "Add --interface stream."
@@ -57,9 +59,5 @@ class Options:
     def require_only(self, taken: frozenset[str], target: str) -> None:
         for name in self.given().keys() - taken - {"synth"}:
             raise InputError(
-                f"the target {target} does not take {_flag(name)}", "Leave it out; docs/targets.md says which do."
+                f"the target {target} does not take {flag(name)}", "Leave it out; docs/targets.md says which do."
             )
-
-
-def _flag(name: str) -> str:
-    return "--" + name.replace("_", "-")

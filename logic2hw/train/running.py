@@ -15,6 +15,7 @@ from logic2hw.networks import Network
 from logic2hw.networks.validation import require
 from logic2hw.train.examples import Problem
 from logic2hw.train.result import Chart, Trained
+from logic2hw.wording import flag
 
 _NOTE_SECONDS = 5
 
@@ -81,5 +82,4 @@ def running() -> Iterator[Run]:
 
 def require_positive(**options: float | None) -> None:
     for name, value in options.items():
-        flag = "--" + name.replace("_", "-")
-        require(value is None or 0 < value < 2**31, f"{flag} cannot be {value}", "Give a number above 0.")
+        require(value is None or 0 < value < 2**31, f"{flag(name)} cannot be {value}", "Give a number above 0.")

@@ -150,7 +150,7 @@ def _quickly(body: Callable[[], Iterator[str]], rows: int, separator: str, roles
         ]
         try:
             table = np.loadtxt(body(), np.dtype(fields), comments=None, delimiter=separator, quotechar='"', ndmin=1)
-        except (ValueError, OverflowError, DeprecationWarning):
+        except (ValueError, OverflowError):
             continue
         x, y = ([table[name] for name, _, _ in fields if name[0] == role] for role in (_INPUT, _TARGET))
         if len(table) == rows and not any(

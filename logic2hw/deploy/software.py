@@ -79,7 +79,7 @@ def run_checks(job: Job, preparers: dict[str, Callable[[], Subject]]) -> list[Ch
         try:
             subjects[what] = prepare()
         except (ToolError, DesignError) as error:
-            if isinstance(error, ToolError) and not error.log:
+            if isinstance(error, ToolError) and error.log != compilers.LOG:
                 raise
             failed.append(Check(what, job.vectors.method, 0, False, problem=error.cause))
     return cross_check(reference_subject(job.circuit), subjects, job.vectors) + failed

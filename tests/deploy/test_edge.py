@@ -177,3 +177,9 @@ def test_build_samples_what_is_slow_to_run_in_full_and_verify_runs_it_all(tmp_pa
     assert "`logic2hw verify DIR` runs them all" in built.err
     checks = cli("verify", tmp_path / "out", "--json").json["checks"]
     assert {(check["method"], check["vectors"], check["passed"]) for check in checks} == {("exhaustive", 8192, True)}
+
+
+def test_a_yosys_that_does_not_run_is_no_failed_check(tmp_path, monkeypatch):
+    monkeypatch.setattr("logic2hw.tools.yosys._command", lambda: [sys.executable, "-c", "raise SystemExit(3)"])
+    with pytest.raises(logic2hw.ToolError, match="Yosys stopped"):
+        logic2hw.build(Circuit(GATES), tmp_path, target="aiger")

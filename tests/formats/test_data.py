@@ -15,6 +15,11 @@ def table(tmp_path, text, width=2, **options):
     return read_data(tmp_path / "d.csv", Wanted(width, **options))
 
 
+@pytest.mark.parametrize("value", [0.5, 300, -1])
+def test_a_number_that_is_no_byte_keeps_its_value(tmp_path, value):
+    assert table(tmp_path, f"0,1\n1,{value}\n").x.tolist() == [[0, 1], [1, value]]
+
+
 @pytest.mark.parametrize(
     "text",
     [

@@ -6,9 +6,9 @@ from itertools import pairwise
 import numpy as np
 
 from logic2hw.arrays import Array
-from logic2hw.jit import kernel
 from logic2hw.networks.sigmoid import SigmoidNet, sigmoid
 from logic2hw.train.adam import Adam
+from logic2hw.train.products import product
 
 
 class Dense:
@@ -31,7 +31,7 @@ class Dense:
         """The inputs, and then each layer's outputs."""
         values = [x]
         for weights, bias, gain in zip(self.weights, self.biases, self.gains, strict=True):
-            values.append(sigmoid((_product(values[-1], weights.T) + bias) * gain))
+            values.append(sigmoid((product(values[-1], weights.T) + bias) * gain))
         return values
 
     def backward(self, x: Array, targets: Array) -> None:
@@ -40,9 +40,9 @@ class Dense:
         errors = (values[-1] - targets) / len(x)
         for depth in reversed(range(len(self.weights))):
             errors, below = errors * self.gains[depth], values[depth]
-            self._slopes[depth][0][:], self._slopes[depth][1][:] = _product(errors.T, below), errors.sum(axis=0)
+            self._slopes[depth][0][:], self._slopes[depth][1][:] = product(errors.T, below), errors.sum(axis=0)
             if depth:
-                errors = _product(errors, self.weights[depth]) * below * (1 - below)
+                errors = product(errors, self.weights[depth]) * below * (1 - below)
 
     def learn(self, x: Array, targets: Array, rate: float) -> None:
         self.backward(x, targets)
@@ -59,26 +59,3 @@ class Dense:
 
 def cross_entropy(outputs: Array, targets: Array) -> float:
     return float(-np.log(np.maximum(np.where(targets, outputs, 1 - outputs), 1e-7)).sum(axis=1).mean())
-
-
-def _product(a: Array, b: Array) -> Array:
-    """`a @ b`. BLAS would share these small products among threads, which on a busy machine takes ten times as long."""
-    if b.shape[1] < len(a):  # the inner loop should be the longer side
-        return _product(b.T, a.T).T
-    result = np.zeros((len(a), b.shape[1]), np.float32)
-    _multiply(np.ascontiguousarray(a, np.float32), np.ascontiguousarray(b, np.float32), result)
-    return result
-
-
-@kernel
-def _multiply(a: Array, b: Array, result: Array) -> None:
-    whole = len(b) - len(b) % 4
-    for i in range(len(a)):
-        for k in range(0, whole, 4):
-            a0, a1, a2, a3 = a[i, k], a[i, k + 1], a[i, k + 2], a[i, k + 3]
-            for j in range(b.shape[1]):
-                result[i, j] += a0 * b[k, j] + a1 * b[k + 1, j] + a2 * b[k + 2, j] + a3 * b[k + 3, j]
-        for k in range(whole, len(b)):
-            a0 = a[i, k]
-            for j in range(b.shape[1]):
-                result[i, j] += a0 * b[k, j]

@@ -10,6 +10,7 @@ import numpy as np
 from logic2hw.arrays import Array
 from logic2hw.jit import kernel
 from logic2hw.train.adam import Adam
+from logic2hw.train.products import product
 
 _RESULTS = np.arange(16) >> np.arange(3, -1, -1)[:, None] & 1  # of each function, at ab = 00, 01, 10 and 11
 _TERMS = np.array([[1, 0, 0, 0], [-1, 0, 1, 0], [-1, 1, 0, 0], [1, -1, -1, 1]])
@@ -28,7 +29,7 @@ class RelaxedLayer:
         self.logits = random.standard_normal((16, gates), np.float32)
         self.logits[_PASS_A] += 5 * residual
         self._adam = Adam(self.logits)
-        self._shares, self._slopes = np.empty((2, 16, gates), np.float32)
+        self._shares = np.empty((16, gates), np.float32)
         self._coefficients, self._pulls = np.empty((2, 4, gates), np.float32)
         self._spare = np.empty(gates, np.float32)
         self.values, self.errors = np.zeros((2, gates, batch), np.float32)
@@ -46,7 +47,7 @@ class RelaxedLayer:
         if hard:
             _choose(shares, POLYNOMIALS, self._coefficients, self._spare)
         else:
-            np.matmul(POLYNOMIALS, shares, out=self._coefficients)
+            self._coefficients = product(POLYNOMIALS, shares)
         _forward(below, self.wiring, self._coefficients, self.values)
         return self.values
 
@@ -56,10 +57,10 @@ class RelaxedLayer:
         if errors_below is not None:
             errors_below.fill(0)
             _backward(below, self.wiring, self._coefficients, self.errors, errors_below)
-        slopes = np.matmul(POLYNOMIALS.T, self._pulls, out=self._slopes)
+        slopes = product(POLYNOMIALS.T, self._pulls)
         slopes -= np.einsum("fg,fg->g", slopes, self._shares)
         slopes *= self._shares
-        return np.asarray(slopes)
+        return slopes
 
     def learn(self, below: Array, errors_below: Array | None, rate: float) -> None:
         self._adam.step(self.gradient(below, errors_below), rate)

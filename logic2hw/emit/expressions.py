@@ -7,6 +7,7 @@ from typing import NamedTuple
 class Language(NamedTuple):
     constants: tuple[str, str]
     choice: str
+    carry_by_xor: bool = False
 
 
 @cache
@@ -38,4 +39,15 @@ def _split(table: int, pins: int, language: Language) -> str:
             return f"({rest(other)} & {selects_other})"
         if constant == full:
             return f"({rest(other)} | {selects_constant})"
+    if pins == 3 and language.carry_by_xor and (carry := _carry(table, language)):
+        return carry
     return language.choice.format(pin, rest(high), rest(low))
+
+
+def _carry(table: int, language: Language) -> str | None:
+    """The majority of three, with any of them inverted. Where the first two differ, the third decides."""
+    for flips in range(8):
+        if table == sum(((row ^ flips).bit_count() > 1) << row for row in range(8)):
+            first, third = ("~" * (flips >> pin & 1) + f"{{{pin}}}" for pin in (0, 2))
+            return language.choice.format("({0} ^ {1})", *((first, third) if flips % 4 in (1, 2) else (third, first)))
+    return None

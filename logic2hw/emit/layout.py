@@ -25,7 +25,9 @@ def wrapped(statement: str, indent: int) -> str:
 
 class Printer:
     def __init__(self, datapath: Datapath, language: Language) -> None:
-        self.datapath, self._language = datapath, language
+        # Yosys maps carries that choose on an XOR to 2 to 5% fewer cells, but can take six times as long on neurons.
+        no_neurons = datapath.netlist.sums == datapath.netlist.outputs
+        self.datapath, self._language = datapath, language._replace(carry_by_xor=no_neurons)
         self.carry_pairs: set[tuple[str, str]] = {("1'b0", "1'b1")}  # the operands of the iCE40 carries so far
 
     def read(self, signal: int, stage: int) -> str:

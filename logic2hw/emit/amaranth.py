@@ -7,14 +7,17 @@ from typing import Any
 
 from logic2hw.emit.expressions import Language
 from logic2hw.emit.layout import Printer, wrapped
-from logic2hw.emit.names import check_name
+from logic2hw.emit.names import check_name, is_wire
 from logic2hw.emit.verilog import ENCODED
 from logic2hw.errors import InputError
 from logic2hw.synth import Datapath
 from logic2hw.synth.cells import Adder, Lut
 
-_AMARANTH = Language(("Const(0, 1)", "Const(1, 1)"), "Mux({}, {}, {})")
+_AMARANTH = Language(("Const(0, 1)", "Const(1, 1)"), "Mux({}, {}, {})", "w.")
 _MAX_WIDTH = 65_534  # of a design's inputs in Amaranth 0.5, and near enough of any value
+_STATEMENTS = (
+    200  # of a function. Amaranth asks for the line of each operator, and Python searches the function for it.
+)
 _CAT_PARTS = 64  # a flat Cat of thousands overflows the stack of Amaranth's simulator
 
 _IMPORTS = """\
@@ -25,8 +28,12 @@ from amaranth.lib.wiring import In, Out
 
 _ELABORATE = """
     def elaborate(self, platform):
+        class Wires:
+            "The signals, by name. They are made in parts, as one long function would elaborate slowly."
+
         m = Module()
         x = self.x
+        w = Wires()
 
         def wire(name, value, width=1):
             signal = Signal(width, name=name)
@@ -53,10 +60,16 @@ def to_amaranth_source(datapath: Datapath, name: str, input_legend: str = ENCODE
         f"    x: In({datapath.netlist.inputs})",
         *(f"    {port}: Out({len(bits)})" for port, bits in datapath.outputs.items()),
         _ELABORATE,
-        *(wrapped(statement, 8) if statement else "" for statement in _body(Printer(datapath, _AMARANTH))),
+        *_in_parts(list(_body(Printer(datapath, _AMARANTH)))),
         "        return m\n",
     ]
     return "\n".join(lines)
+
+
+def _in_parts(statements: list[str]) -> Iterator[str]:
+    for start in range(0, len(statements), _STATEMENTS):
+        part = "\n".join(wrapped(each, 12) if each else "" for each in statements[start : start + _STATEMENTS])
+        yield from ("", "        def part():", part.strip("\n"), "", "        part()")
 
 
 def _body(printer: Printer) -> Iterator[str]:
@@ -70,19 +83,19 @@ def _body(printer: Printer) -> Iterator[str]:
                 )
             else:
                 yield from _addition(printer, cell[0])
-        yield from (f'{register} = register("{register}", {value})' for register, value in registers.items())
+        yield from (f'{held} = register("{held.removeprefix("w.")}", {value})' for held, value in registers.items())
     yield ""
     yield from (f"m.d.comb += self.{port}.eq({_cat(bits)})" for port, bits in printer.ports().items())
 
 
 def _wire(name: str, value: str) -> str:
-    return f'{name} = wire("{name}", {value})'
+    return f'w.{name} = wire("{name}", {value})'
 
 
 def _addition(printer: Printer, adder: Adder) -> Iterator[str]:
     name, operands, results = printer.addition(adder)
     yield _wire(name, f"{' + '.join(map(_cat, operands))}, {len(results)}")
-    yield from (_wire(made, f"{name}[{place}]") for place, made in enumerate(results) if made)
+    yield from (_wire(made, f"w.{name}[{place}]") for place, made in enumerate(results) if made)
 
 
 def _cat(parts: list[str]) -> str:
@@ -114,7 +127,7 @@ def load_component(source: str, name: str) -> Any:
     tree = ast.parse(source)
     for node in ast.walk(tree):
         known_import = isinstance(node, ast.ImportFrom) and ast.unparse(node) in _IMPORTS.splitlines()
-        known_attribute = isinstance(node, ast.Attribute) and node.attr in _ATTRIBUTES
+        known_attribute = isinstance(node, ast.Attribute) and (node.attr in _ATTRIBUTES or is_wire(node.attr))
         special_name = isinstance(node, ast.Name) and node.id.startswith("__")
         if special_name or not (isinstance(node, _SYNTAX) or known_import or known_attribute):
             cause = f"line {getattr(node, 'lineno', '?')} holds code that is not wiring, so it is not run"

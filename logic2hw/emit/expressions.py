@@ -7,6 +7,7 @@ from typing import NamedTuple
 class Language(NamedTuple):
     constants: tuple[str, str]
     choice: str
+    prefix: str = ""  # of a wire's name, where it is read
     carry_by_xor: bool = False
 
 

@@ -37,10 +37,11 @@ class Printer:
         lifetime = self.datapath.lifetimes.get(signal)
         if lifetime is None and signal & 1:
             return "~" + self.read(signal ^ 1, stage)
+        name = self._language.prefix + self.datapath.name(signal)
         if lifetime and stage in lifetime:
-            return f"{self.datapath.name(signal)}_q{stage}"
+            return f"{name}_q{stage}"
         is_input = signal <= 2 * self.datapath.netlist.inputs and not signal & 1
-        return f"x[{signal // 2 - 1}]" if is_input else self.datapath.name(signal)
+        return f"x[{signal // 2 - 1}]" if is_input else name
 
     def expression(self, function: Function, stage: int) -> str:
         pins = [self.read(pin, stage) for pin in function.pins]

@@ -53,4 +53,9 @@ def name_from(text: str) -> str:
 
 
 def _taken(name: str) -> bool:
-    return name in _RESERVED or _WIRE.fullmatch(name) is not None
+    return name in _RESERVED or is_wire(name)
+
+
+def is_wire(name: str) -> bool:
+    """Whether a design's own signals are named like that."""
+    return _WIRE.fullmatch(name) is not None

@@ -1,3 +1,4 @@
+import ast
 import subprocess
 
 import numpy as np
@@ -6,6 +7,7 @@ from amaranth.sim import Simulator
 
 from logic2hw import Circuit, InputError, emit
 from logic2hw.networks import ThresholdNet
+from logic2hw.synth import FAMILIES, synthesize
 from logic2hw.tools import yosys
 from tests import nets
 
@@ -88,3 +90,15 @@ def test_a_trace_names_the_models_own_gates(cli, tmp_path):
     lines = (tmp_path / "t.vcd").read_text().splitlines()
     code = lines[lines.index("$scope module layer0 $end") + 1].removesuffix(" g0_0 $end").split()[-1]
     assert [line[0] for line in lines if line[1:] == code and line[0] != "#"] == ["0", "1", "0"]
+
+
+def test_no_function_of_a_large_component_is_long():
+    netlist = Circuit(nets.gate_net(100, [900, 900], 4)).netlist
+    source = emit.to_amaranth_source(synthesize(netlist, FAMILIES["generic"], pipeline=2), "top")
+    lengths = [len(node.body) for node in ast.walk(ast.parse(source)) if isinstance(node, ast.FunctionDef)]
+    assert max(lengths) <= 200 < sum(lengths) / 5
+
+
+def test_a_component_reaches_no_attribute_but_its_wires():
+    with pytest.raises(InputError, match="not wiring"):
+        emit.load_component("w.gi_frame\n", "top")

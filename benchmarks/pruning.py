@@ -81,6 +81,12 @@ def whole():
         synthesize(each.netlist, FAMILIES["ice40"], "scores").size for each in (pruned.circuit, pruned.source)
     )
     row("iCE40 cells, scores", f"{ours:,} ({ours / PLAIN_CELLS:.0%})", f"plain: {PLAIN_CELLS:,}; unpruned: {before:,}")
+    parent, given, new = halves("fashion-5k")
+    nets = [prune(parent, given, max_loss=0.5, seed=seed).circuit for seed in range(20)]
+    losses = [Judge(parent, *new, None).measure(net)[0].loss for net in nets]
+    cells = [synthesize(net.netlist, FAMILIES["ice40"], "scores").size for net in nets]
+    for title, values in (("points lost", losses), ("cells", cells)):
+        row(f"Over 20 seeds, {title}", f"{np.mean(values):.4g} ({min(values):.4g} to {max(values):.4g})", "")
 
 
 def large():

@@ -36,7 +36,7 @@ class Judge:
         """Also a steadier figure for the loss, by which to choose among nets.
 
         Of many nets, the first to pass on labels alone has mostly been lucky. So the figure is no less than the loss
-        that the parent's probabilities predict, which varies far less, and its standard error.
+        that the parent's probabilities predict, which varies far less, at the top of its 95% interval.
         """
         scores = circuit.scores(self._bits, encoded=True)
         answers = circuit.network.readout.labels(scores)
@@ -45,7 +45,7 @@ class Judge:
             return trial, trial.loss
         rows = np.arange(len(answers))
         predicted = 100 * (self._chances[self._answers, rows] - self._chances[answers, rows])
-        return trial, max(trial.loss, float(predicted.mean() + predicted.std() / np.sqrt(len(rows))))
+        return trial, max(trial.loss, float(predicted.mean() + _Z * predicted.std() / np.sqrt(len(rows))))
 
     def _correct(self, scores: Array, answers: Array) -> Array:
         if self._wanted is not None or lessons.has_margins(self._parent) or scores.shape[1] == 1:

@@ -1,6 +1,6 @@
 """Every command and API call, on each kind, on a tiny, a usual and a ten-times input, with peak memory.
 
-Name commands or calls to run only those, and give a number for another seed. All of them take about 15 minutes.
+Name commands or calls to run only those, and give a number for another seed. All of them take about 10 minutes.
 """
 
 import sys

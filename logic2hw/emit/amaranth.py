@@ -15,9 +15,7 @@ from logic2hw.synth.cells import Adder, Lut
 
 _AMARANTH = Language(("Const(0, 1)", "Const(1, 1)"), "Mux({}, {}, {})", "w.")
 _MAX_WIDTH = 65_534  # of a design's inputs in Amaranth 0.5, and near enough of any value
-_STATEMENTS = (
-    200  # of a function. Amaranth asks for the line of each operator, and Python searches the function for it.
-)
+_STATEMENTS = 200  # of a function, which Python searches for the line of each operator that Amaranth makes
 _CAT_PARTS = 64  # a flat Cat of thousands overflows the stack of Amaranth's simulator
 
 _IMPORTS = """\

@@ -11,7 +11,7 @@ def pack_rows(bits: Array) -> Array:
     """`(rows, n)` bits as `(n, words)` uint64. Row r is bit `r % 64` of word `r // 64`."""
     packed = np.zeros((bits.shape[1], -(-len(bits) // 64) * 8), np.uint8)
     groups = np.zeros((-(-len(bits) // 8), bits.shape[1]), np.uint8)
-    for place in range(8):  # `np.packbits` is ten times slower along this axis
+    for place in range(8):  # `np.packbits` is slow along this axis
         groups[: len(bits[place::8])] += bits[place::8].astype(np.uint8) * np.uint8(1 << place)
     packed[:, : len(groups)] = groups.T
     return packed.view(np.uint64)

@@ -52,7 +52,9 @@ def draw_decisions(figure: SubFigure, circuit: Circuit, rows: Rows | None) -> No
     if len(found) <= _MOST_NAMED:
         names = dict(enumerate(class_names(network)))
         handles = [Patch(color=colour) for colour in colours]
-        axes.legend(handles, [names.get(each, str(each)) for each in found], loc="upper left", bbox_to_anchor=(1, 1))
+        axes.legend(
+            handles, [names.get(each, str(each)) for each in found.tolist()], loc="upper left", bbox_to_anchor=(1, 1)
+        )
 
 
 def _range(network: Network, feature: int, points: Array | None) -> tuple[float, float]:

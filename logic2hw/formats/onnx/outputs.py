@@ -27,7 +27,7 @@ def finish(units: Units, x: Traced) -> tuple[ThresholdNet, Callable[[Array], Arr
         # A constant output fires if it is positive.
         if (stuck := digits.step == 0).any():
             highs = stuck & (digits.base > 0)
-            values[stuck] = np.where(highs[:, None], [values.min(initial=0), 0], [0, values.max(initial=1)])[stuck]
+            values[highs, 0], values[stuck & ~highs, 1] = values.min(initial=0), values.max(initial=1)
             values[stuck, highs[stuck].astype(int)] = digits.base[stuck]
             fired = np.where(highs, units.always() if highs.any() else ZERO, np.where(stuck, ZERO, fired))
         layers = units.layers

@@ -5,7 +5,7 @@ from typing import Any
 
 from logic2hw.wording import counted
 
-_UNITS = {"gates": "gate", "threshold": "neuron", "hex": "cell"}
+UNITS = {"gates": "gate", "threshold": "neuron", "hex": "cell"}
 
 
 def summary(facts: dict[str, Any]) -> dict[str, str]:
@@ -20,7 +20,7 @@ def summary(facts: dict[str, Any]) -> dict[str, str]:
         "inputs": counted(facts["inputs"], "bit") + encoder,
         "outputs": f"{facts['outputs']:,} of {counted(facts['score_width'], 'bit')}, {sign}",
         "layers": ", ".join(f"{count} x {width}" if count > 1 else str(width) for count, width in runs),
-        "trained": f"{counted(facts['source_gates'], _UNITS[facts['kind']])}, {facts['parameters']:,} parameters",
+        "trained": f"{counted(facts['source_gates'], UNITS[facts['kind']])}, {facts['parameters']:,} parameters",
         "simplified": f"{counted(facts['gates'], 'gate')}, {counted(facts['sums'], 'sum')}",
     }
     if facts["scale"] != [1] or facts["offset"] != [0]:

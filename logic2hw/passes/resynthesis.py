@@ -48,8 +48,7 @@ def _gates(n: Netlist) -> int:
     lengths = np.diff(n.starts)
     logic = (2 ** np.maximum(lengths[n.kinds == LUT] - 1, 0) - 1).sum()
     free = np.minimum(lengths[n.kinds == SUM], 1).sum()
-    digits = np.bitwise_count(np.abs(n.weights)).sum(dtype=np.int64)
-    return int(logic + _ADDER * (digits - free))
+    return int(logic + _ADDER * (n.summed_bits - free))
 
 
 class _TooLargeError(Exception):

@@ -5,6 +5,7 @@ from typing import Any
 
 from logic2hw.circuit import Circuit
 from logic2hw.notebook import Summarised
+from logic2hw.summary import UNITS
 from logic2hw.wording import counted
 
 _SAT = {"found": "found a grid with zero error", "none": "proved that this size has no grid with zero error"}
@@ -38,8 +39,7 @@ class Trained(Summarised):
         shape = "-".join(map(str, [facts["inputs"], *facts["layers"]]))
         if kind == "hex":
             shape = f"{facts['grid_rows']} rows, {facts['columns']} columns, ramp {facts['ramp']}"
-        unit = {"hex": "cell", "gates": "gate"}.get(kind, "neuron")
-        lines = {"net": f"{kind}, {shape}: {counted(facts['source_gates'], unit)}"}
+        lines = {"net": f"{kind}, {shape}: {counted(facts['source_gates'], UNITS[kind])}"}
         work = [
             counted(facts[f"{noun}s"], noun)
             for noun in ("step", "generation", "epoch", "attempt")

@@ -7,6 +7,7 @@ import numpy as np
 
 from logic2hw.arrays import Array
 from logic2hw.networks.samples import Samples
+from logic2hw.passes.resynthesis import every_row
 
 EXHAUSTIVE_INPUTS = 20
 RANDOM_ROWS = 4096
@@ -35,8 +36,7 @@ class Vectors:
     def __iter__(self) -> Iterator[Array]:
         """Batches of uint8 bits."""
         if self.method == "exhaustive":
-            for numbers in _batches(np.arange(len(self), dtype="<u4"), _NARROW_BATCH):
-                yield np.unpackbits(numbers[:, None].view(np.uint8), axis=1, count=self.inputs, bitorder="little")
+            yield from _batches(every_row(self.inputs), _NARROW_BATCH)
             return
         batch = max(8, min(_BATCH, 2**25 // self.inputs))
         if self.data:

@@ -5,7 +5,9 @@ from typing import Annotated
 from typer import Option
 
 import logic2hw
-from logic2hw.cli.options import Baud, CheckData, Json, Model, RawFormat, RawInputs, Reading, byte_count
+from logic2hw.cli.data_options import Reading
+from logic2hw.cli.model_options import Model
+from logic2hw.cli.options import Baud, CheckData, Json, RawFormat, RawInputs, byte_count
 from logic2hw.cli.printing import finish
 
 

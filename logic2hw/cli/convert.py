@@ -4,7 +4,8 @@ from typing import Annotated
 from typer import Option
 
 from logic2hw import files
-from logic2hw.cli.options import Json, Model
+from logic2hw.cli.model_options import Model
+from logic2hw.cli.options import Json
 from logic2hw.cli.printing import show
 
 

@@ -5,7 +5,8 @@ from typing import Annotated
 from typer import Argument
 
 import logic2hw
-from logic2hw.cli.options import Json, Model, Timeout
+from logic2hw.cli.model_options import Model
+from logic2hw.cli.options import Json, Timeout
 from logic2hw.cli.printing import conclude, show
 
 _VERILOG = (".v", ".sv")

@@ -5,7 +5,9 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from logic2hw import files
-from logic2hw.cli.options import DataFile, Json, Model, Reading
+from logic2hw.cli.data_options import Reading
+from logic2hw.cli.model_options import Model
+from logic2hw.cli.options import DataFile, Json
 from logic2hw.cli.printing import show
 from logic2hw.errors import InputError
 from logic2hw.wording import counted

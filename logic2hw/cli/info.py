@@ -1,4 +1,5 @@
-from logic2hw.cli.options import Json, Model
+from logic2hw.cli.model_options import Model
+from logic2hw.cli.options import Json
 from logic2hw.cli.printing import show
 from logic2hw.summary import summary
 

@@ -2,18 +2,14 @@
 
 import inspect
 from collections.abc import Callable
-from dataclasses import dataclass, fields, is_dataclass
+from dataclasses import fields, is_dataclass
 from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Argument, BadParameter, Option
 
-import logic2hw
 from logic2hw.wording import amount_in
-
-if TYPE_CHECKING:
-    from logic2hw.rows import Rows
 
 DataFile = Annotated[Path, Argument(metavar="DATA", help="A row a sample: CSV, .npy, .npz, IDX, PNG or a folder.")]
 CheckData = Annotated[Path | None, Option("--data", help="Rows to check on, beside random and corner rows.")]
@@ -22,31 +18,6 @@ RawInputs = Annotated[bool, Option("--raw-inputs", help="The design has the enco
 RawFormat = Annotated[str | None, Option(metavar="u8|u8/255|s12/16", help="Their sign, bits and divisor.")]
 Baud = Annotated[int | None, Option(min=300, help="Of the link to a board; 1000000 by default.")]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
-
-
-@dataclass(frozen=True)
-class Model:
-    path: Annotated[Path, Argument(metavar="MODEL", help="A trained model; docs/formats.md lists the formats.")]
-    classes: Annotated[int | None, Option(min=1, help="The number of classes, if the file does not store it.")] = None
-    inputs: Annotated[int | None, Option(min=1, help="The number of inputs, if the file does not store it.")] = None
-    gate_form: Annotated[
-        str | None, Option(metavar="warp|light", help="A torchlogix state dict's parametrization.")
-    ] = None
-    threshold: Annotated[float | None, Option(help="For a model with no encoder: values above this are 1.")] = None
-
-    def load(self) -> "logic2hw.Circuit":
-        return logic2hw.load(self.path, self.classes, self.inputs, gate_form=self.gate_form, threshold=self.threshold)
-
-
-@dataclass(frozen=True)
-class Reading:
-    encoded: Annotated[bool, Option("--encoded", help="The data holds bits: skip the model's encoder.")] = False
-    target_columns: Annotated[int | None, Option(min=0, metavar="N", help="The last N columns are labels.")] = None
-
-    def rows(self, circuit: "logic2hw.Circuit", data: Path) -> "Rows":
-        from logic2hw.rows import read_rows
-
-        return read_rows(circuit.network, data, self.encoded, self.target_columns)
 
 
 def byte_count(text: str) -> int:

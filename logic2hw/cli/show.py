@@ -4,7 +4,9 @@ from typing import Annotated, Any
 from typer import Option
 
 from logic2hw.cli import printing
-from logic2hw.cli.options import Json, Model, Reading
+from logic2hw.cli.data_options import Reading
+from logic2hw.cli.model_options import Model
+from logic2hw.cli.options import Json
 from logic2hw.errors import InputError
 
 

@@ -4,7 +4,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 import logic2hw
-from logic2hw.cli.options import CheckData, Json, Reading, Timeout
+from logic2hw.cli.data_options import Reading
+from logic2hw.cli.options import CheckData, Json, Timeout
 from logic2hw.cli.printing import finish
 
 

@@ -53,7 +53,7 @@ def read_model(path: Path, hints: Hints) -> Network:
         require(head[0] == 8, "is not a model in a known format", _SEE_DOCS)  # ONNX starts with its version field
         from logic2hw.formats.onnx import read_onnx
 
-        return _agreeing(read_onnx(path), hints)
+        return _agreeing(read_onnx(path, hints), hints)
 
 
 def read_object(source: object, hints: Hints) -> Network:

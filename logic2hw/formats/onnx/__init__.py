@@ -14,14 +14,15 @@ from logic2hw.formats.onnx.outputs import finish
 from logic2hw.formats.onnx.tracing import Traced
 from logic2hw.formats.onnx.units import Units
 from logic2hw.formats.probes import probe_rows
+from logic2hw.formats.saved import Hints
 from logic2hw.networks import ThresholdNet
 from logic2hw.networks.samples import Samples
 from logic2hw.networks.validation import require
 
 
-def read_onnx(path: Path) -> ThresholdNet:
+def read_onnx(source: Path | bytes, hints: Hints) -> ThresholdNet:
     with decoding("an ONNX model"), np.errstate(all="ignore"):
-        graph = Graph(path.read_bytes())
+        graph = Graph(source.read_bytes() if isinstance(source, Path) else source)
         units = Units(graph.shape, graph.dtype)
         output = graph.run(Traced.input(graph.shape, graph.dtype), units)
         require(isinstance(output, Traced), "its output does not depend on its input")

@@ -15,9 +15,12 @@ from logic2hw import emit, files, progress
 from logic2hw.arrays import Array
 from logic2hw.errors import about
 from logic2hw.formats import Hints, read_model, read_object, to_l2hw, to_safetensors
+from logic2hw.formats.comparison import confirmed, reference_scores
+from logic2hw.formats.expectation import read_expectation
 from logic2hw.netlist import Netlist
 from logic2hw.networks import Network, Thermometer
 from logic2hw.networks.accuracy import correct_rows
+from logic2hw.networks.number_formats import FixedPoint
 from logic2hw.networks.samples import Samples
 from logic2hw.networks.validation import require
 from logic2hw.notebook import Summarised
@@ -41,19 +44,38 @@ def load(
     *,
     gate_form: str | None = None,
     threshold: float | None = None,
+    input_format: str | None = None,
+    exact_arithmetic: bool = False,
+    expect: object = None,
 ) -> "Circuit":
     """Read a model file, a live PyTorch module, a list of a binarizer and a module, or a state dict.
 
     `classes`, `inputs` and `gate_form` ("warp" or "light") are for models that do not store them. `threshold` gives a
-    model without an encoder one that takes values above it as 1.
+    model without an encoder one that takes values above it as 1. `input_format`, such as "u8/255", names the values
+    that a graph with no input quantizer takes. `exact_arithmetic` accepts exact sums where float rounding decides a
+    comparison in the source.
+
+    `expect` holds rows with the source's own answers: the path of an `.npz` or a dict, with `x` and `y` or `outputs`,
+    or the pair `(x, y)`. It settles what the file leaves open, and a reading that disagrees with it is refused.
     """
-    path, hints = Path(source) if isinstance(source, str | os.PathLike) else None, Hints(classes, inputs, gate_form)
+    path = Path(source) if isinstance(source, str | os.PathLike) else None
+    hints = Hints(
+        classes=classes,
+        inputs=inputs,
+        gate_form=gate_form,
+        input_format=None if input_format is None else FixedPoint.parse(input_format),
+        exact_arithmetic=exact_arithmetic,
+        expect=None if expect is None else read_expectation(expect),
+    )
     network = read_model(path, hints) if path else read_object(source, hints)
     if threshold is not None:
         with about(path or "the model"):
             require(not network.encoder, "the model has an encoder of its own", "Leave out --threshold.")
             require(np.isfinite(threshold), f"the threshold is {threshold}", "Give a number.")
             network = replace(network, encoder=Thermometer.per_feature(np.full(network.inputs, float(threshold))))
+    if hints.expect:
+        with about(path or "the model"):
+            network = confirmed(network, hints.expect)
     return Circuit(network, path)
 
 
@@ -152,11 +174,7 @@ class Circuit(Summarised):
 
     def reference(self, x: ArrayLike, encoded: bool = False, packed: bool = False) -> Array:
         """The same scores from the plain software model, as int64."""
-        samples = Samples(self.network, x, encoded, packed)
-        scores = np.empty((len(samples), self.network.outputs), np.int64)
-        for span in samples.spans(self.network.forward_rows):
-            scores[span] = self.network.forward(samples.bits(span))
-        return scores
+        return reference_scores(self.network, Samples(self.network, x, encoded, packed))
 
     def encode(self, x: ArrayLike) -> Array:
         """The `(rows, inputs)` bits that the hardware's port `x` takes."""
@@ -192,6 +210,11 @@ class Circuit(Summarised):
             "score_signed": netlist.score_signed,
             "scale": list(network.readout.scale),
             "offset": list(network.readout.offset),
+            "reading": {
+                "confirmed": bool(network.provenance.confirmed_by),
+                "confirmed_by": list(network.provenance.confirmed_by),
+                "assumed": list(network.provenance.assumed),
+            },
         }
 
     def save(self, path: str | os.PathLike[str]) -> None:

@@ -8,6 +8,17 @@ from logic2hw.wording import counted
 UNITS = {"gates": "gate", "threshold": "neuron", "hex": "cell"}
 
 
+def reading_in_words(reading: dict[str, Any]) -> str:
+    """Say whether a model was compared with its source, and what was assumed, from `Circuit.info()["reading"]`."""
+    if reading["confirmed"]:
+        verdict = f"confirmed by {' and by '.join(reading['confirmed_by'])}"
+    else:
+        verdict = "not confirmed against the source (see --expect)"
+    if reading["assumed"]:
+        return f"{verdict}; assumed: {'; '.join(reading['assumed'])}"
+    return verdict if reading["confirmed"] else f"{verdict}; nothing assumed"
+
+
 def summary(facts: dict[str, Any]) -> dict[str, str]:
     """From those of `Circuit.info`."""
     runs = [(len(list(same)), width) for width, same in groupby(facts["layers"])]
@@ -26,6 +37,7 @@ def summary(facts: dict[str, Any]) -> dict[str, str]:
     if facts["scale"] != [1] or facts["offset"] != [0]:
         scale, offset = (" ".join(f"{value:.6g}" for value in facts[key]) for key in ("scale", "offset"))
         lines["real value"] = f"score * ({scale}) + ({offset})"
+    lines["reading"] = reading_in_words(facts["reading"])
     return lines | {
         key.replace("_", " "): ", ".join(map(repr, names)) for key, names in facts.items() if "names" in key
     }

@@ -15,7 +15,7 @@ def convert(
     as_json: Json = False,
 ) -> None:
     """Save a model as .l2hw, which needs no options to read."""
-    files.keep_inputs(output, [model.path])
+    files.keep_inputs(output, model.inputs_read)
     files.require_suffix(output, ".l2hw", ".safetensors")
     model.load().save(output)
     show({"output": str(output)}, {"wrote": output}, as_json)

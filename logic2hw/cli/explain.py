@@ -37,7 +37,7 @@ def explain(
     if row is not None and (label is not None or compare or analytic):
         raise InputError("--row does not go with --class, --compare or --analytic", "Give one or the other.")
     if output:
-        files.keep_inputs(output, [model.path, data])
+        files.keep_inputs(output, [*model.inputs_read, data])
         files.require_suffix(output, ".png", ".svg", ".json", *(() if compare else (".html",)))
     circuit = model.load()
     wanted = None if label is None else circuit.find_class(label)

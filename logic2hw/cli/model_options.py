@@ -18,6 +18,26 @@ class Model:
         str | None, Option(metavar="warp|light", help="A torchlogix state dict's parametrization.")
     ] = None
     threshold: Annotated[float | None, Option(help="For a model with no encoder: values above this are 1.")] = None
+    input_format: Annotated[
+        str | None, Option(metavar="u8|u8/255|s12/16", help="The values that a graph with no input quantizer takes.")
+    ] = None
+    exact_arithmetic: Annotated[
+        bool, Option("--exact-arithmetic", help="Accept exact sums where the source's float rounding decides.")
+    ] = False
+    expect: Annotated[
+        Path | None,
+        Option(
+            metavar="FILE.npz", help="Rows x with the source's own y or outputs, to settle and confirm the reading."
+        ),
+    ] = None
+
+    @property
+    def inputs_read(self) -> list[Path]:
+        """Every file that loading may read, so that no output replaces one."""
+        from logic2hw.formats import files_read
+
+        return files_read(self.path) + ([self.expect] if self.expect else [])
 
     def load(self) -> "logic2hw.Circuit":
-        return logic2hw.load(self.path, self.classes, self.inputs, gate_form=self.gate_form, threshold=self.threshold)
+        options = {name: value for name, value in vars(self).items() if name != "path"}
+        return logic2hw.load(self.path, **options)

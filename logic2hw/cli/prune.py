@@ -34,7 +34,7 @@ def prune(
 
     for path, suffixes in ((output, (".l2hw", ".safetensors")), (plot, (".png", ".svg"))):
         if path:
-            files.keep_inputs(path, [model.path, data])
+            files.keep_inputs(path, [*model.inputs_read, data])
             files.require_suffix(path, *suffixes)
     if plot and not data:
         raise InputError("a plot of accuracy needs rows to measure it on", "Add --data.", str(plot))

@@ -37,7 +37,7 @@ def run(
 
     for path, suffixes in ((output, (".npy", ".csv")), (trace, (".vcd",))):
         if path:
-            files.keep_inputs(path, [model.path, data])
+            files.keep_inputs(path, [*model.inputs_read, data])
             files.require_suffix(path, *suffixes)
     circuit = model.load()
     rows = reading.rows(circuit, data)

@@ -2,11 +2,12 @@
 
 from logic2hw.formats.data import read_data, write_scores
 from logic2hw.formats.dataset import Dataset, Wanted
+from logic2hw.formats.hints import Hints
 from logic2hw.formats.l2hw import to_l2hw
-from logic2hw.formats.models import read_model, read_object
-from logic2hw.formats.saved import Hints
+from logic2hw.formats.models import files_read, read_model, read_object
 from logic2hw.formats.threshold_layers import to_safetensors
 
 __all__ = [
-    "Dataset", "Hints", "Wanted", "read_data", "read_model", "read_object", "to_l2hw", "to_safetensors", "write_scores",
+    "Dataset", "Hints", "Wanted", "files_read", "read_data", "read_model", "read_object", "to_l2hw", "to_safetensors",
+    "write_scores",
 ]  # fmt: skip

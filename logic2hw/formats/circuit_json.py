@@ -3,8 +3,9 @@
 import numpy as np
 
 from logic2hw.formats.gate_stack import GateStack
+from logic2hw.formats.hints import Hints, needed
 from logic2hw.formats.levels import by_level
-from logic2hw.formats.saved import Hints, Saved, needed
+from logic2hw.formats.saved import Saved
 from logic2hw.networks import ZERO, GateNet, Legend
 from logic2hw.networks.validation import require
 

@@ -11,8 +11,9 @@ from logic2hw.formats import gate_wiring
 from logic2hw.formats.binarizers import thermometer
 from logic2hw.formats.gate_functions import functions_of
 from logic2hw.formats.gate_stack import GateStack
+from logic2hw.formats.hints import Hints, needed
 from logic2hw.formats.ordering import listing, possible_orders, unordered
-from logic2hw.formats.saved import Hints, Saved, last_part, needed
+from logic2hw.formats.saved import Saved, last_part
 from logic2hw.networks import GateNet, Legend
 from logic2hw.networks.validation import require, whole
 

@@ -13,7 +13,8 @@ from logic2hw.formats.binarizers import binarizer, is_binarizer
 from logic2hw.formats.gate_functions import chosen, functions_of
 from logic2hw.formats.gate_stack import GateStack
 from logic2hw.formats.geometry import padded
-from logic2hw.formats.saved import MAX_NESTING, Foreign, Hints, Saved, needed
+from logic2hw.formats.hints import Hints, needed
+from logic2hw.formats.saved import MAX_NESTING, Foreign, Saved
 from logic2hw.networks import ZERO, GateNet, Legend
 from logic2hw.networks.validation import MAX_CONNECTIONS, require, require_at_most, whole
 

@@ -5,7 +5,8 @@ import re
 import numpy as np
 
 from logic2hw.formats.gate_stack import GateStack
-from logic2hw.formats.saved import Hints, Saved, needed
+from logic2hw.formats.hints import Hints, needed
+from logic2hw.formats.saved import Saved
 from logic2hw.networks import GateNet
 from logic2hw.networks.validation import require, whole
 

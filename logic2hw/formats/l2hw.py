@@ -1,6 +1,7 @@
 """Our own `.l2hw`: a safetensors file with a versioned JSON description. `docs/l2hw.md` is its specification."""
 
 import json
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,8 @@ import safetensors.numpy
 from logic2hw.arrays import Array
 from logic2hw.errors import InputError
 from logic2hw.formats.containers import decoding
-from logic2hw.formats.saved import Hints, Saved
+from logic2hw.formats.hints import Hints
+from logic2hw.formats.saved import Saved
 from logic2hw.netlist import Readout
 from logic2hw.networks import (
     Binary,
@@ -20,6 +22,7 @@ from logic2hw.networks import (
     Legend,
     Network,
     OneHot,
+    Provenance,
     Thermometer,
     ThresholdLayer,
     ThresholdNet,
@@ -55,6 +58,7 @@ _TYPES: dict[str, tuple[type, _Fields]] = {
     "one-hot": (OneHot, {"features": int, "levels": np.ndarray, "dark": int}),
     "binary": (Binary, {"features": int, "width": int} | dict.fromkeys(["edges", "groups"], (np.ndarray, _NONE))),
     "legend": (Legend, {"shape": [int], "features": [str], "outputs": [str], "classes": [str]}),
+    "reading": (Provenance, {"confirmed_by": [str], "assumed": [str]}),
 }
 _NAMES = {kind: name for name, (kind, _) in _TYPES.items()}
 
@@ -72,8 +76,10 @@ def to_l2hw(network: Network) -> bytes:
             return {"type": name} | {key: store(getattr(value, key), f"{path}.{key}") for key in _TYPES[name][1]}
         return value.item() if isinstance(value, np.generic) else value
 
-    description = json.dumps({"version": VERSION, "network": store(network, "network")})
-    return safetensors.numpy.save(tensors, {_KEY: description})
+    description = {"version": VERSION, "network": store(network, "network")}
+    if network.provenance != Provenance():
+        description["reading"] = store(network.provenance, "reading")
+    return safetensors.numpy.save(tensors, {_KEY: json.dumps(description)})
 
 
 def read(saved: Saved, hints: Hints) -> Network | None:
@@ -85,6 +91,8 @@ def read(saved: Saved, hints: Hints) -> Network | None:
             cause = f"it has .l2hw format version {description['version']!r}, and this release reads {VERSION}"
             raise InputError(cause, "Upgrade logic2hw.")
         network: Network = _restore(description["network"], Network, "network", saved)
+        if "reading" in description:
+            return replace(network, provenance=_restore(description["reading"], Provenance, "reading", saved))
         return network
 
 

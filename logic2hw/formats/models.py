@@ -19,8 +19,9 @@ from logic2hw.formats import (
     threshold_layers,
 )  # fmt: skip
 from logic2hw.formats.gate_functions import FORMS
+from logic2hw.formats.hints import Hints
 from logic2hw.formats.ordering import listing
-from logic2hw.formats.saved import Hints, Saved
+from logic2hw.formats.saved import Saved
 from logic2hw.networks import Network
 from logic2hw.networks.validation import require
 
@@ -50,7 +51,7 @@ def read_model(path: Path, hints: Hints) -> Network:
         for recognises, read in _CONTAINERS:
             if recognises(head):
                 return _agreeing(_network(read(path), hints), hints)
-        require(head[0] == 8, "is not a model in a known format", _SEE_DOCS)  # ONNX starts with its version field
+        require(_is_onnx(head), "is not a model in a known format", _SEE_DOCS)
         from logic2hw.formats.onnx import read_onnx
 
         return _agreeing(read_onnx(path, hints), hints)
@@ -62,6 +63,22 @@ def read_object(source: object, hints: Hints) -> Network:
         network = _agreeing(_network(live.capture(source), hints), hints)
         live.confirm(source, network)
         return network
+
+
+def files_read(path: Path) -> list[Path]:
+    """The model's file, and those beside it that reading it may open."""
+    files = [path, path.with_name("training_config.json")]
+    if _is_onnx(containers.head_of(path)):
+        from logic2hw.formats.onnx_files import weight_files
+
+        with about(path):
+            files += weight_files(path)
+    return files
+
+
+def _is_onnx(head: bytes) -> bool:
+    """An ONNX file starts with its version field."""
+    return head[0] == 8 and not any(recognises(head) for recognises, _ in _CONTAINERS)
 
 
 def _network(saved: Saved, hints: Hints) -> Network:

@@ -1,4 +1,4 @@
-"""What a model file holds, whatever its container, and what the user adds to that."""
+"""What a model file holds, whatever its container."""
 
 import re
 from dataclasses import dataclass, field
@@ -16,15 +16,6 @@ MAX_ENTRIES = 2**19  # named arrays and values in a file
 _NUMBERS_AN_ENTRY = 128  # of a list
 
 _TRAINING_STATE = re.compile(r"optim|sched|scaler|rng|random_state|history|callbacks|loops|^opt($|_)", re.IGNORECASE)
-
-
-@dataclass(frozen=True)
-class Hints:
-    """Facts that a file may leave out. They never overrule it."""
-
-    classes: int | None = None
-    inputs: int | None = None
-    gate_form: str | None = None
 
 
 @dataclass(eq=False)
@@ -121,13 +112,6 @@ def _as_array(value: Any) -> Array | None:
     except ValueError:
         return None
     return array if array.dtype.kind in "biuf" else None
-
-
-def needed(what: str, stored: int | None, given: int | None) -> int:
-    """A count from the file or else from the user. `read_model` checks that the two agree."""
-    if count := stored or given:
-        return count
-    raise InputError(f"the file does not store the number of {what}", f"Give it with --{what} ({what}= in Python).")
 
 
 def last_part(name: str) -> str:

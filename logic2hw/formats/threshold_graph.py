@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from logic2hw.arrays import Array
+from logic2hw.formats.hints import Hints
 from logic2hw.formats.levels import by_level
 from logic2hw.formats.ordering import natural
-from logic2hw.formats.saved import Hints, Saved
+from logic2hw.formats.saved import Saved
 from logic2hw.networks import ZERO, Legend, ThresholdLayer, ThresholdNet
 from logic2hw.networks.validation import require, require_finite, whole
 

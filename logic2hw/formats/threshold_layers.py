@@ -10,8 +10,9 @@ import safetensors.numpy
 
 from logic2hw.arrays import Array
 from logic2hw.errors import InputError
+from logic2hw.formats.hints import Hints
 from logic2hw.formats.ordering import families, listing, natural, possible_orders, unordered
-from logic2hw.formats.saved import Hints, Saved, last_part
+from logic2hw.formats.saved import Saved, last_part
 from logic2hw.networks import Network, ThresholdNet
 from logic2hw.networks.validation import require, require_finite
 

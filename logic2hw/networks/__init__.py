@@ -5,9 +5,10 @@ from logic2hw.networks.gates import GateLayer, GateNet, Votes
 from logic2hw.networks.hexgrid import HexGrid
 from logic2hw.networks.legend import Legend
 from logic2hw.networks.network import ZERO, Network
+from logic2hw.networks.provenance import Provenance
 from logic2hw.networks.threshold import ThresholdLayer, ThresholdNet
 
 __all__ = [
-    "ZERO", "Binary", "Encoder", "GateLayer", "GateNet", "HexGrid", "Legend", "Network", "OneHot", "Thermometer",
-    "ThresholdLayer", "ThresholdNet", "Votes",
+    "ZERO", "Binary", "Encoder", "GateLayer", "GateNet", "HexGrid", "Legend", "Network", "OneHot", "Provenance",
+    "Thermometer", "ThresholdLayer", "ThresholdNet", "Votes",
 ]  # fmt: skip

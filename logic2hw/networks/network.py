@@ -14,6 +14,7 @@ from logic2hw.arrays import Array
 from logic2hw.netlist import Netlist, Readout
 from logic2hw.networks.encoders import Encoder
 from logic2hw.networks.legend import Legend
+from logic2hw.networks.provenance import Provenance
 from logic2hw.networks.validation import (
     MAX_INPUTS,
     MAX_OUTPUTS,
@@ -40,6 +41,7 @@ class Network(ABC):
     encoder: Encoder | None = None
     readout: Readout = field(default_factory=Readout)
     legend: Legend = field(default_factory=Legend)
+    provenance: Provenance = field(default_factory=Provenance)
 
     def __post_init__(self) -> None:
         require(self.inputs > 0, "the model has no inputs")

@@ -100,7 +100,7 @@ def _page(circuit: Circuit, figure: Figure, views: list[str]) -> str:
         key.replace("_", " "): ", ".join(map(str, value)) if isinstance(value, list) else str(value)
         for key, value in circuit.info().items()
         if value is not None
-    }
+    } | {"reading": circuit.summary()["reading"]}
     return _PAGE.format(
         name=html.escape(circuit.path.name if circuit.path else circuit.name),
         views=", ".join(views),

@@ -9,12 +9,12 @@ from pathlib import Path
 import numpy as np
 
 from logic2hw.formats.containers import decoding
+from logic2hw.formats.hints import Hints
 from logic2hw.formats.onnx.graph import Graph
 from logic2hw.formats.onnx.outputs import finish
 from logic2hw.formats.onnx.tracing import Traced
 from logic2hw.formats.onnx.units import Units
 from logic2hw.formats.probes import probe_rows
-from logic2hw.formats.saved import Hints
 from logic2hw.networks import ThresholdNet
 from logic2hw.networks.samples import Samples
 from logic2hw.networks.validation import require

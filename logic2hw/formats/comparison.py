@@ -1,0 +1,113 @@
+"""Comparing a reading of a model with the answers of its source."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from logic2hw.arrays import Array
+from logic2hw.errors import InputError, about
+from logic2hw.formats.expectation import Expectation
+from logic2hw.networks import Network
+from logic2hw.networks.samples import Samples
+from logic2hw.networks.validation import require
+from logic2hw.wording import counted
+
+_ROUNDINGS = 8  # by which the source's floats may be off, in units of their last place
+_FLOAT32_TOLERANCE = 1e-4  # a long float sum is off by many of those
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """On which of the expected rows a reading differs from its source."""
+
+    wrong: Array  # (rows,) booleans
+    tied: Array  # the same, for rows on which the two chose different classes among equal outputs
+
+    @property
+    def agrees(self) -> bool:
+        """A reading that ties on most rows would fit any answers, and so does not count."""
+        return not self.wrong.any() and 2 * self.tied.sum() <= len(self.tied)
+
+    @property
+    def differences(self) -> int:
+        return int((self.wrong | self.tied).sum())
+
+
+def confirmed(network: Network, expect: Expectation) -> Network:
+    """The network with a record that it gives the expected answers, or a refusal."""
+    comparison = compare(network, expect)
+    if not comparison.agrees:
+        raise disagreement(comparison, expect)
+    return replace(network, provenance=network.provenance.confirmed(evidence(expect)))
+
+
+def evidence(expect: Expectation) -> str:
+    answers = "classes" if expect.outputs is None else "outputs"
+    return f"the {answers} of {counted(len(expect.x), 'row')} from {expect.name}"
+
+
+def disagreement(comparison: Comparison, expect: Expectation) -> InputError:
+    first = int((comparison.wrong if comparison.wrong.any() else comparison.tied).argmax())
+    cause = (
+        f"as read here, it differs from {expect.name} on {comparison.differences:,} of "
+        f"{counted(len(expect.x), 'row')}, first on row {first}"
+    )
+    remedy = (
+        "Check that those are this model's own answers in eval mode, not the true labels, for x exactly as the "
+        "model takes it. If they are, the model does something that its file does not hold."
+    )
+    return InputError(cause, remedy)
+
+
+def compare(network: Network, expect: Expectation) -> Comparison:
+    with about(expect.name):
+        scores = reference_scores(network, Samples(network, expect.x))
+        real = scores * np.array(network.readout.scale) + np.array(network.readout.offset)
+        wrong = np.zeros(len(scores), bool)
+        tied = np.zeros(len(scores), bool)
+        if expect.outputs is not None:
+            wrong |= _wrong_outputs(network, real, expect.outputs)
+        if expect.y is not None:
+            other_class = network.readout.labels(scores) != expect.y
+            tied = other_class & _is_among_highest(real, expect.y)
+            wrong |= other_class & ~tied
+    return Comparison(wrong, tied)
+
+
+def reference_scores(network: Network, samples: Samples) -> Array:
+    """The int64 scores of the plain software model, in bounded memory."""
+    scores = np.empty((len(samples), network.outputs), np.int64)
+    for span in samples.spans(network.forward_rows):
+        scores[span] = network.forward(samples.bits(span))
+    return scores
+
+
+def _is_among_highest(real: Array, classes: Array) -> Array:
+    """Float rounding in the source may break a tie either way."""
+    outputs = real.shape[1]
+    exists = (outputs > 1) & (classes >= 0) & (classes < outputs)
+    chosen = real[np.arange(len(real)), classes.clip(0, outputs - 1)]
+    return np.asarray(exists & np.isclose(chosen, real.max(axis=1), rtol=1e-6, atol=0))
+
+
+def _wrong_outputs(network: Network, real: Array, outputs: Array) -> Array:
+    """The source may end in a softmax or a sigmoid, which leaves the class as it is and is no part of the circuit."""
+    cause = f"'outputs' has {counted(outputs.shape[1], 'value')} a row, but the model has {network.outputs}"
+    require(outputs.shape == real.shape, cause, "Give the model's own outputs, or its classes as 'y'.")
+    precision = _FLOAT32_TOLERANCE
+    if outputs.dtype.kind == "f":
+        precision = max(precision, _ROUNDINGS * float(np.finfo(outputs.dtype).eps))
+    steps = np.abs(network.readout.scale)
+    slack = np.minimum(precision * np.abs(real).max(), np.where(steps > 0, steps / 4, np.inf))
+    slack = np.maximum(slack, precision / _ROUNDINGS**2 * np.abs(real))
+    log_softmax = real - np.logaddexp.reduce(real, axis=1, keepdims=True)
+    endings = [
+        (real, slack),
+        (log_softmax, 2 * slack.max()),
+        (np.exp(log_softmax), precision),
+        (np.exp(-np.logaddexp(0, -real)), precision),
+    ]
+    if network.outputs == 1:
+        del endings[1:3]  # a softmax of one value is constant
+    wrong = [(np.abs(outputs - values) > tolerance).any(axis=1) for values, tolerance in endings]
+    return np.asarray(min(wrong, key=np.count_nonzero))

@@ -1,14 +1,24 @@
 """The program: the command line, in a process that is its own."""
 
 import gc
+import signal
 
 # Imports and circuits make millions of objects and hardly a cycle. At Python's default pace, looking for cycles takes a
 # third of a command's time.
 _OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 
+def _unwind(number: int, frame: object) -> None:
+    """Exit by an exception, which removes drafts and stops the tools that are running. A second signal kills."""
+    signal.signal(number, signal.SIG_DFL)
+    raise SystemExit(128 + number)
+
+
 def main() -> None:
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    for number in signal.Signals:
+        if number.name in ("SIGTERM", "SIGHUP") and signal.getsignal(number) == signal.SIG_DFL:
+            signal.signal(number, _unwind)
     from logic2hw import cli
 
     try:

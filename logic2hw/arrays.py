@@ -21,3 +21,9 @@ def segment_sums(values: Array, starts: Array) -> Array:
 def first_true(mask: Array) -> tuple[int, ...]:
     """The index of the first entry that is set."""
     return tuple(int(i) for i in np.unravel_index(np.argmax(mask), mask.shape))
+
+
+def every_row(inputs: int) -> Array:
+    """Return all rows of this many bits. Row r holds the bits of r, the lowest first."""
+    numbers = np.arange(2**inputs, dtype="<u4").view(np.uint8).reshape(-1, 4)
+    return np.unpackbits(numbers, axis=1, count=inputs, bitorder="little")

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from logic2hw import emit, files, progress
-from logic2hw.arrays import Array
+from logic2hw.arrays import Array, every_row
 from logic2hw.errors import about
 from logic2hw.formats import Hints, read_model, read_object, to_l2hw, to_safetensors
 from logic2hw.formats.comparison import confirmed, reference_scores
@@ -25,7 +25,7 @@ from logic2hw.networks.samples import Samples
 from logic2hw.networks.validation import require
 from logic2hw.notebook import Summarised
 from logic2hw.passes import resynthesize, simplify
-from logic2hw.passes.resynthesis import every_row, may_resynthesize
+from logic2hw.passes.resynthesis import may_resynthesize
 from logic2hw.simulate import NotBitsError, Simulator
 from logic2hw.simulate.signals import node_values, unpack_rows
 from logic2hw.summary import summary

@@ -14,9 +14,9 @@ from logic2hw.errors import InputError
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """A stream whose bytes take the place of `path` once all are written."""
     try:
-        if path.exists() and not path.is_file():
+        target = Path(os.path.realpath(path))
+        if any(each.exists() and not each.is_file() for each in (path, target)):
             raise InputError("is a folder or a device, not a file", "Name a file to write.", str(path))
-        target = path.resolve()
         target.parent.mkdir(parents=True, exist_ok=True)
         draft = target.with_name(f".logic2hw-{secrets.token_hex(6)}")
         try:
@@ -40,7 +40,15 @@ def write(path: Path, content: bytes) -> None:
 
 
 def same_file(path: Path, others: Iterable[Path | None]) -> bool:
-    return path.exists() and any(other and other.exists() and path.samefile(other) for other in others)
+    """Return whether writing `path` would replace one of the others, or an image in a folder among them."""
+    target = Path(os.path.realpath(path))  # as `missing/../a.csv` does not exist, but names a file that does
+    return target.exists() and any(target.samefile(file) for file in _existing(others))
+
+
+def _existing(paths: Iterable[Path | None]) -> Iterator[Path]:
+    for path in filter(None, paths):
+        images = path.rglob("*.[pP][nN][gG]") if path.is_dir() else ()
+        yield from (file for file in (path, *images) if file.exists())
 
 
 def keep_inputs(output: Path, inputs: Iterable[Path | None]) -> None:

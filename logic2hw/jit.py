@@ -10,8 +10,6 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.core.caching import FunctionCache
-from numba.core.runtime import rtsys
 
 Function = TypeVar("Function", bound=Callable[..., object])
 _first_call = Lock()
@@ -20,23 +18,17 @@ _first_call = Lock()
 int64 = cast(Callable[[Any], int], np.int64)
 
 
-class _Cache(FunctionCache):  # type: ignore[misc]
-    """Numba's own, but a hit does not import the whole compiler, which takes longer than most commands."""
-
-    def load_overload(self, sig: object, target_context: object) -> object:
-        with suppress(AttributeError, OSError):  # whatever this Numba lacks, its own way still works
-            rtsys.initialize(target_context)
-            return self._load_overload(sig, target_context)
-        return super().load_overload(sig, target_context)
-
-
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, when it first does."""
     # Numba watches only the function's own file. The stamp retires the cached code when a neighbour changes too.
     function.__qualname__ += f"_{_stamp(Path(function.__code__.co_filename).parent):08x}"
     compiled = numba.njit(function, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
     with suppress(RuntimeError):  # no folder can be written, so each process compiles for itself
-        compiled._cache = _Cache(function)
+        compiled.enable_caching()
+        with suppress(ImportError, AttributeError, TypeError):  # Numba's private parts moved, so its own cache stays
+            from logic2hw.kernel_cache import KernelCache
+
+            compiled._cache = KernelCache(function)
     return cast(Function, compiled)
 
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from logic2hw.arrays import Array, starts_of
+from logic2hw.arrays import Array, every_row, starts_of
 from logic2hw.netlist import FALSE, LUT, SUM, Builder, Netlist
 from logic2hw.passes.simplify import simplify
 from logic2hw.passes.sweep import sweep
@@ -18,12 +18,6 @@ _CHOICE = 0b11001010  # of (low, high, select)
 
 def may_resynthesize(netlist: Netlist) -> bool:
     return netlist.inputs <= _MOST_INPUTS and netlist.outputs * netlist.score_width <= _MOST_BITS
-
-
-def every_row(inputs: int) -> Array:
-    """Row r holds the bits of r, the lowest first."""
-    numbers = np.arange(2**inputs, dtype="<u4").view(np.uint8).reshape(-1, 4)
-    return np.unpackbits(numbers, axis=1, count=inputs, bitorder="little")
 
 
 def resynthesize(netlist: Netlist, scores: Array) -> Netlist:

@@ -3,11 +3,11 @@
 import numpy as np
 
 from logic2hw import progress
-from logic2hw.arrays import Array
+from logic2hw.arrays import Array, every_row
 from logic2hw.circuit import Circuit
 from logic2hw.netlist import FALSE, TRUE, Netlist
 from logic2hw.networks import Network, ThresholdNet
-from logic2hw.passes.resynthesis import every_row, unfired
+from logic2hw.passes.resynthesis import unfired
 from logic2hw.prune.merging import merge
 from logic2hw.prune.rebuild import rebuild, rewired
 from logic2hw.prune.size import estimate

@@ -7,12 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from logic2hw.arrays import Array, starts_of
+from logic2hw.arrays import Array, every_row, starts_of
 from logic2hw.netlist import LUT, SUM, Netlist
 from logic2hw.networks import ZERO, GateLayer, GateNet, Network, ThresholdLayer, ThresholdNet, Votes
 from logic2hw.passes import simplify
 from logic2hw.passes.levels import levels_of
-from logic2hw.passes.resynthesis import every_row
 
 
 def rebuild(netlist: Netlist, source: Network, fires: bool, chain: bool = False, **changes: Any) -> Network:

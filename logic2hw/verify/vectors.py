@@ -5,9 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from logic2hw.arrays import Array
+from logic2hw.arrays import Array, every_row
 from logic2hw.networks.samples import Samples
-from logic2hw.passes.resynthesis import every_row
 
 EXHAUSTIVE_INPUTS = 20
 RANDOM_ROWS = 4096

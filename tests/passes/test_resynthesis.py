@@ -3,9 +3,10 @@ from hypothesis import given
 
 import logic2hw
 from logic2hw import Circuit
+from logic2hw.arrays import every_row
 from logic2hw.networks import ThresholdNet
 from logic2hw.passes import resynthesize, simplify
-from logic2hw.passes.resynthesis import every_row, unfired
+from logic2hw.passes.resynthesis import unfired
 from tests.nets import all_rows, bits, evaluate, gate_net, netlists, seeds, threshold_net
 
 

@@ -41,6 +41,11 @@ class Program:
     dense: list[Dense] = field(default_factory=list)
     widest: int = 1  # the bits of a signed total
 
+    @property
+    def longest_sum(self) -> int:
+        """The most pins that one step adds up. Compilers warn of code for more, as it would read past `pins`."""
+        return max((count for kind, _, count in self.steps if kind in (ADD, SUBTRACT)), default=0)
+
     def step(self, kind: int, argument: int, count: int) -> None:
         self.steps += ((kind, argument, min(_LONGEST_STEP, count - done)) for done in range(0, count, _LONGEST_STEP))
 

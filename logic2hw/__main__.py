@@ -1,7 +1,9 @@
 """The program: the command line, in a process that is its own."""
 
 import gc
+import io
 import signal
+import sys
 
 # Imports and circuits make millions of objects and hardly a cycle. At Python's default pace, looking for cycles takes a
 # third of a command's time.
@@ -19,6 +21,8 @@ def main() -> None:
     for number in signal.Signals:
         if number.name in ("SIGTERM", "SIGHUP") and signal.getsignal(number) == signal.SIG_DFL:
             signal.signal(number, _unwind)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a user's names may not fit the terminal's encoding
+        sys.stdout.reconfigure(errors="backslashreplace")
     from logic2hw import cli
 
     try:

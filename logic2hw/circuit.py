@@ -20,16 +20,19 @@ from logic2hw.formats.expectation import read_expectation
 from logic2hw.netlist import Netlist
 from logic2hw.networks import Network, Thermometer
 from logic2hw.networks.accuracy import correct_rows
+from logic2hw.networks.labels import are_numbered
 from logic2hw.networks.number_formats import FixedPoint
 from logic2hw.networks.samples import Samples
 from logic2hw.networks.validation import require
 from logic2hw.notebook import Summarised
 from logic2hw.passes import resynthesize, simplify
 from logic2hw.passes.resynthesis import may_resynthesize
+from logic2hw.rows import samples_of
 from logic2hw.simulate import NotBitsError, Simulator
 from logic2hw.simulate.signals import node_values, unpack_rows
 from logic2hw.summary import summary
 from logic2hw.synth import FAMILIES, synthesize
+from logic2hw.wording import printable
 
 if TYPE_CHECKING:
     from amaranth.lib.wiring import Component
@@ -136,11 +139,13 @@ class Circuit(Summarised):
         names, classes, text = self.network.legend.classes, self.classes, str(wanted).casefold()
         if isinstance(wanted, str) and text in (folded := [name.casefold() for name in names]):
             return folded.index(text)
+        by_name = isinstance(wanted, str) and are_numbered(names)
+        choices = [*([] if by_name else [f"{classes[0]} to {classes[-1]}"]), *map(printable, names[:20])]
         with about(self.path or "the model"):
             require(
-                re.fullmatch(r"-?[0-9]{1,18}", text) and int(text) in classes,
+                not by_name and re.fullmatch(r"-?[0-9]{1,18}", text) and int(text) in classes,
                 f"the model has no class {wanted}",
-                f"Give {classes[0]} to {classes[-1]}{''.join(f', {name}' for name in names[:20])}.",
+                f"Give {', '.join(choices)}.",
             )
         return int(text)
 
@@ -166,19 +171,19 @@ class Circuit(Summarised):
 
     def scores(self, x: ArrayLike, encoded: bool = False, packed: bool = False, threads: int | None = None) -> Array:
         """`(rows, outputs)` exact integers: int32, or int64 where a score can need it."""
-        return self.simulate(Samples(self.network, x, encoded, packed), None, threads)
+        return self.simulate(samples_of(self.network, x, encoded, packed), None, threads)
 
     def predict(self, x: ArrayLike, encoded: bool = False, packed: bool = False, threads: int | None = None) -> Array:
         """The class of each row, the lowest on a tie. For a one-output net, that output."""
-        return self.simulate(Samples(self.network, x, encoded, packed), self.network.readout.labels, threads)
+        return self.simulate(samples_of(self.network, x, encoded, packed), self.network.readout.labels, threads)
 
     def reference(self, x: ArrayLike, encoded: bool = False, packed: bool = False) -> Array:
         """The same scores from the plain software model, as int64."""
-        return reference_scores(self.network, Samples(self.network, x, encoded, packed))
+        return reference_scores(self.network, samples_of(self.network, x, encoded, packed))
 
     def encode(self, x: ArrayLike) -> Array:
         """The `(rows, inputs)` bits that the hardware's port `x` takes."""
-        return Samples(self.network, x).bits()
+        return samples_of(self.network, x).bits()
 
     def info(self) -> dict[str, Any]:
         """What `logic2hw info --json` prints."""
@@ -242,7 +247,7 @@ class Circuit(Summarised):
         """Write the value of every gate or neuron of the model as a VCD file, a row to each nanosecond."""
         from logic2hw.emit.vcd import write_vcd
 
-        netlist, bits = self.network.lower(), Samples(self.network, x, encoded).bits()
+        netlist, bits = self.network.lower(), samples_of(self.network, x, encoded).bits()
         cause = f"{len(bits):,} rows of {netlist.nodes:,} signals are more than the {_MOST_TRACED:,} values of a trace"
         require(len(bits) * netlist.nodes <= _MOST_TRACED, cause, "Trace fewer rows.")
         with files.replacing(Path(path)) as stream, progress.task("Writing the trace"):

@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from threading import Timer
 
+from logic2hw.wording import printable
+
 _DELAY = 0.4  # seconds that work may take before its bar appears
 _shown = ContextVar("shown", default=False)
 _inside_task = ContextVar("inside_task", default=False)
@@ -24,7 +26,7 @@ def shown() -> Iterator[None]:
 def note(message: str) -> None:
     """Explain a wait, on a terminal or in a log."""
     if _shown.get():
-        print(message, file=sys.stderr)
+        print(printable(message), file=sys.stderr)
 
 
 @contextmanager
@@ -40,7 +42,7 @@ def task(description: str, total: int | None = None) -> Iterator[Callable[[int],
 
     columns = (*Progress.get_default_columns()[:-1], TimeElapsedColumn())
     bar = Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
-    handle = bar.add_task(escape(description), total=total)
+    handle = bar.add_task(escape(printable(description)), total=total)
     timer = Timer(_DELAY, bar.start)
     timer.start()
     token = _inside_task.set(True)  # the steps of this work get no bars of their own

@@ -10,6 +10,7 @@ import typer
 from logic2hw import progress
 from logic2hw.cli.options import with_groups
 from logic2hw.errors import Logic2hwError
+from logic2hw.wording import printable
 
 app = typer.Typer(
     help="Take a trained gate net, threshold net or hex grid to hardware that computes the same thing.",
@@ -51,6 +52,6 @@ def main(arguments: list[str] | None = None) -> None:
 
 
 def _refuse(message: str) -> None:
-    printable = "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in message)
-    print(f"error: {printable}", file=sys.stderr)
+    lines = map(printable, f"error: {message}".split("\n"))
+    print(*lines, sep="\n", file=sys.stderr)
     sys.exit(2)

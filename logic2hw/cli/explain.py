@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from logic2hw import files
-from logic2hw.cli.data_options import Reading
+from logic2hw.cli.data_options import Reading, check_output
 from logic2hw.cli.model_options import Model
 from logic2hw.cli.options import DataFile, Json
 from logic2hw.cli.printing import show
@@ -36,9 +36,7 @@ def explain(
 
     if row is not None and (label is not None or compare or analytic):
         raise InputError("--row does not go with --class, --compare or --analytic", "Give one or the other.")
-    if output:
-        files.keep_inputs(output, [*model.inputs_read, data])
-        files.require_suffix(output, ".png", ".svg", ".json", *(() if compare else (".html",)))
+    check_output(output, (".png", ".svg", ".json", *(() if compare else (".html",))), model, data)
     circuit = model.load()
     wanted = None if label is None else circuit.find_class(label)
     explainer = explaining.Explainer(circuit, reading.rows(circuit, data))

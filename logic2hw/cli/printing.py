@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING
 
 import typer
 
+from logic2hw.wording import printable
+
 if TYPE_CHECKING:
     from logic2hw.deploy import Report
     from logic2hw.verify.crosscheck import Check
@@ -21,6 +23,7 @@ def show(result: object, lines: Mapping[str, object], as_json: bool) -> None:
 
 
 def aligned(table: list[list[str]]) -> str:
+    table = [list(map(printable, row)) for row in table]
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in table)
 

@@ -3,8 +3,7 @@ from typing import Annotated
 
 from typer import Option
 
-from logic2hw import files
-from logic2hw.cli.data_options import Reading
+from logic2hw.cli.data_options import Reading, check_output
 from logic2hw.cli.model_options import Model
 from logic2hw.cli.options import Json
 from logic2hw.cli.printing import conclude, show
@@ -32,10 +31,8 @@ def prune(
     """Make a model smaller: with its function kept, within a loss of accuracy, or to fit a part."""
     from logic2hw import prune as pruning
 
-    for path, suffixes in ((output, (".l2hw", ".safetensors")), (plot, (".png", ".svg"))):
-        if path:
-            files.keep_inputs(path, [*model.inputs_read, data])
-            files.require_suffix(path, *suffixes)
+    check_output(output, (".l2hw", ".safetensors"), model, data)
+    check_output(plot, (".png", ".svg"), model, data)
     if plot and not data:
         raise InputError("a plot of accuracy needs rows to measure it on", "Add --data.", str(plot))
     room = None

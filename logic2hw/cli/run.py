@@ -3,12 +3,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from logic2hw import files
-from logic2hw.cli.data_options import Reading
+from logic2hw.cli.data_options import Reading, check_output
 from logic2hw.cli.model_options import Model
 from logic2hw.cli.options import Baud, DataFile, Json, RawFormat, RawInputs
 from logic2hw.cli.printing import conclude, show
 from logic2hw.errors import InputError, about
+from logic2hw.wording import named_columns
 
 if TYPE_CHECKING:
     from logic2hw.circuit import Circuit
@@ -32,13 +32,11 @@ def run(
     as_json: Json = False,
 ) -> None:
     """Simulate a model on data, and give its accuracy if the data is labelled."""
-    from logic2hw.formats import write_scores
+    from logic2hw.formats import write_results
     from logic2hw.networks.accuracy import correct_rows
 
-    for path, suffixes in ((output, (".npy", ".csv")), (trace, (".vcd",))):
-        if path:
-            files.keep_inputs(path, [*model.inputs_read, data])
-            files.require_suffix(path, *suffixes)
+    check_output(output, (".npy", ".csv"), model, data)
+    check_output(trace, (".vcd",), model, data)
     circuit = model.load()
     rows = reading.rows(circuit, data)
     if use_float:
@@ -49,14 +47,17 @@ def run(
     with about(data):
         scores = circuit.simulate(rows.samples)
         correct = None if rows.y is None else int(correct_rows(circuit.netlist, scores, rows.y).sum())
-    result, lines = _summary(len(scores), correct)
+    result, lines = _summary(rows, correct)
     if output:
-        write_scores(output, scores)
+        write_results(output, scores, "score", rows.source)
         result["output"] = lines["wrote"] = str(output)
     elif correct is None:
         labels = circuit.network.readout.labels(scores[:_SHOWN_ROWS]).tolist()
         result["first_rows"] = [{"label": label, "scores": scores[row].tolist()} for row, label in enumerate(labels)]
-        lines |= {f"row {row}": f"label {label}, scores {scores[row].tolist()}" for row, label in enumerate(labels)}
+        for row, label in enumerate(labels):
+            lines[f"row {row}"] = f"label {circuit.class_name(label)}, scores {scores[row].tolist()}"
+            if circuit.network.legend.classes:
+                result["first_rows"][row]["class"] = circuit.class_name(label)
         if len(scores) > _SHOWN_ROWS:
             lines["..."] = "-o FILE writes every row"
     if trace:
@@ -75,24 +76,29 @@ def run(
     conclude(checks, all(check.passed for check in checks))
 
 
-def _summary(rows: int, correct: int | None) -> tuple[dict[str, Any], dict[str, object]]:
-    result: dict[str, Any] = {"rows": rows}
-    lines: dict[str, object] = {"rows": f"{rows:,}"}
-    if correct is not None and rows:
-        result |= {"correct": correct, "accuracy": correct / rows}
-        lines["accuracy"] = f"{correct / rows:.2%} ({correct:,} of {rows:,})"
+def _summary(rows: "Rows", correct: int | None) -> tuple[dict[str, Any], dict[str, object]]:
+    count = len(rows)
+    result: dict[str, Any] = {"rows": count}
+    lines: dict[str, object] = {"rows": f"{count:,}"}
+    if rows.source and rows.source.label_columns:
+        result["label_columns"] = rows.source.label_columns
+        lines["labels"] = named_columns(rows.source.label_columns)
+    if correct is not None and count:
+        result |= {"correct": correct, "accuracy": correct / count}
+        lines["accuracy"] = f"{correct / count:.2%} ({correct:,} of {count:,})"
     return result, lines
 
 
 def _run_float(circuit: "Circuit", rows: "Rows", output: Path | None, as_json: bool) -> None:
-    from logic2hw.train.floats import run_float, write_outputs
+    from logic2hw.formats import write_results
+    from logic2hw.train.floats import run_float
 
     found = run_float(circuit, rows)
-    result, lines = _summary(len(rows), found.correct)
+    result, lines = _summary(rows, found.correct)
     if len(rows):
         result["agreement"], lines["agreement"] = found.agreement, f"{found.agreement:.2%}, with the hardened net"
     if output:
-        write_outputs(output, found.outputs)
+        write_results(output, found.outputs, "output", rows.source)
         result["output"] = lines["wrote"] = str(output)
     else:
         result["first_rows"] = [{"outputs": row} for row in found.outputs[:_SHOWN_ROWS].tolist()]

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 from typer import Option
 
 from logic2hw.cli import printing
-from logic2hw.cli.data_options import Reading
+from logic2hw.cli.data_options import Reading, check_output
 from logic2hw.cli.model_options import Model
 from logic2hw.cli.options import Json
 from logic2hw.errors import InputError
@@ -22,6 +22,7 @@ def show(
     """Draw a model: its grid and curve, its circuit or its layers, and its decision map."""
     from logic2hw.views import model as picture
 
+    check_output(output, picture.SUFFIXES, model, data)
     circuit = model.load()
     rows = reading.rows(circuit, data) if data else None
     sample: Any = None

@@ -8,7 +8,7 @@ from typer import Argument, Context, Exit, Option
 from logic2hw.cli.options import Json
 from logic2hw.cli.printing import INTERRUPTED, aligned
 from logic2hw.errors import InputError
-from logic2hw.wording import counted
+from logic2hw.wording import counted, printable
 
 if TYPE_CHECKING:
     from logic2hw.sweep import Plan
@@ -35,7 +35,9 @@ def sweep(
     elif swept.rows:
         columns = [*swept.shown, "status"]
         print(aligned([columns, *([_cell(row.get(name, "")) for name in columns] for row in swept.rows)]))
-        print(f"\n{counted(swept.points, 'point')}, {swept.resumed:,} from before; wrote {', '.join(written)}")
+        print(
+            f"\n{counted(swept.points, 'point')}, {swept.resumed:,} from before; wrote {printable(', '.join(written))}"
+        )
     if swept.interrupted:
         print("interrupted: the same command resumes it", file=sys.stderr)
         raise Exit(INTERRUPTED)
@@ -59,5 +61,4 @@ def _check_options(plan: "Plan", program: Any) -> None:
 
 
 def _cell(value: object) -> str:
-    text = f"{value:.6g}" if isinstance(value, float) else str(value)
-    return "".join(c if c.isprintable() else " " for c in text)
+    return f"{value:.6g}" if isinstance(value, float) else printable(str(value))

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Exit, Option
 
-from logic2hw import files
+from logic2hw.cli.data_options import Header, LabelColumn, check_output
 from logic2hw.cli.options import Json
 from logic2hw.cli.printing import INTERRUPTED, aligned, show
 from logic2hw.errors import InputError
@@ -68,11 +68,13 @@ class Annealing:
 
 def train(
     kind: Annotated[Kind, Argument(metavar="hex|threshold|mlp|gates", help="The kind of network.")],
-    data: Annotated[Path, Option(help="A row a sample. A table's last column is the target.")],
+    data: Annotated[Path, Option(help="A row a sample. The target is the column 'label', or else the last.")],
     output: Annotated[Path, Option("-o", "--output", help="The .l2hw to write.")],
     classifying: Classifying,
     grid: Grid,
     annealing: Annealing,
+    label_column: LabelColumn = None,
+    header: Header = None,
     seed: Annotated[int, Option(min=0, help="The same seed gives the same net.")] = 0,
     plot: Annotated[Path | None, Option(help="The loss plot, .png or .svg; OUT.loss.png by default.")] = None,
     no_plot: Annotated[bool, Option("--no-plot", help="Write no loss plot.")] = False,
@@ -81,11 +83,9 @@ def train(
     """Train a network on data. Ctrl-C saves the best so far. An option that is left out is chosen from the data."""
     from logic2hw import train as trainers
 
-    files.require_suffix(output, ".l2hw")
-    plot = plot or output.with_suffix(".loss.png")
-    files.require_suffix(plot, ".png", ".svg")
-    for path in [output] if no_plot else [output, plot]:
-        files.keep_inputs(path, [data, classifying.test])
+    check_output(output, (".l2hw",), None, data, classifying.test)
+    plot = plot or _usual_plot(output, data, classifying.test)
+    check_output(None if no_plot else plot, (".png", ".svg"), None, data, classifying.test)
     trainer = getattr(trainers, f"train_{kind}")
     taken = {*inspect.signature(trainer).parameters, *(vars(annealing) if kind == Kind.hex else ())}
     given = vars(classifying) | vars(grid) | vars(annealing)
@@ -96,7 +96,7 @@ def train(
         if name == "hidden" or (name == "layers" and kind == Kind.gates):
             options[name] = _sizes(name, value)
     try:
-        trained: Trained = trainer(data, seed=seed, **options)
+        trained: Trained = trainer(data, label_column=label_column, header=header, seed=seed, **options)
     except trainers.NoGridError as error:
         show({"sat": error.verdict, "learned": False}, {"SAT": error.cause}, as_json)
         print(f"no grid was written. {error.remedy}", file=sys.stderr)
@@ -116,6 +116,14 @@ def train(
     if facts["interrupted"]:
         print("interrupted: the best net so far is saved", file=sys.stderr)
         raise Exit(INTERRUPTED)
+
+
+def _usual_plot(output: Path, *data: Path | None) -> Path:
+    """The plot lies beside the model. Among the images that are trained on, it is no PNG."""
+    from logic2hw.formats.images import LOSS_PLOT
+
+    among_images = any(folder and output.resolve().is_relative_to(folder.resolve()) for folder in data)
+    return output.with_suffix(LOSS_PLOT + (".svg" if among_images else ".png"))
 
 
 def _sizes(name: str, text: str) -> list[int]:

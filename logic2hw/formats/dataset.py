@@ -1,4 +1,4 @@
-"""Rows and their labels, and what a reader of data is told of the model."""
+"""Rows and their labels, and what a reader of data is told of the model and of the table."""
 
 from dataclasses import dataclass, field
 
@@ -14,10 +14,29 @@ class Dataset:
     y: Array | None = None  # numbers, or names of classes
     features: tuple[str, ...] = ()  # from a header
     lines: Array | None = None  # of each row, in a text file
+    files: tuple[str, ...] = ()  # of each row, in a folder of images
+    label_columns: tuple[str | int, ...] = ()  # by name, or else by number from 1
+    left_out: tuple[str, ...] = ()  # the columns that are neither features nor labels
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What the user says of a table. What is None is found from the table itself."""
+
+    target_columns: int | None = None  # how many of the last columns are labels
+    label_column: str | int | None = None  # its name, or its number from 1
+    header: bool | None = None
 
 
 @dataclass(frozen=True)
 class Wanted:
     width: int | None = None  # of a row, or None for training, which takes a last column as the target
     legend: Legend = field(default_factory=Legend)
-    target_columns: int | None = None
+    layout: Layout = field(default_factory=Layout)
+    outputs: int | None = None  # of the model
+    deep_pixels: bool = False  # whether the model compares pixels with values past 255
+
+    @property
+    def features(self) -> tuple[str, ...]:
+        """The names of a row's values. Bits that are already encoded do not have those of the features."""
+        return self.legend.features if self.width in (None, len(self.legend.features)) else ()

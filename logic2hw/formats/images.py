@@ -3,7 +3,8 @@
 import gzip
 import math
 import warnings
-from pathlib import Path
+from itertools import chain
+from pathlib import Path, PurePath
 
 import numpy as np
 
@@ -12,9 +13,12 @@ from logic2hw.errors import about
 from logic2hw.formats.containers import decoding, head_of, require_size
 from logic2hw.formats.dataset import MAX_DATA_BYTES, Dataset, Wanted
 from logic2hw.formats.ordering import natural
+from logic2hw.networks.labels import from_text
 from logic2hw.networks.validation import MAX_INPUTS, require, require_at_most
 
 GZIP = b"\x1f\x8b"
+LOSS_PLOT = ".loss"  # what the name of a training's plot has before its suffix
+_DEEP_STEP = 257  # from a shade of 8 bits to the same shade in 16
 _IDX_TYPES = {8: "u1", 9: "i1", 11: ">i2", 12: ">i4", 13: ">f4", 14: ">f8"}
 
 
@@ -48,24 +52,38 @@ def read_png(path: Path, wanted: Wanted) -> Dataset:
     return Dataset(_pixels(path, wanted)[None])
 
 
+def _is_image(name: PurePath) -> bool:
+    """Whether a file, by its name within a folder of images, is one of them. A plot of `train` is none."""
+    visible = 0 < len(name.parts) <= 2 and not any(part.startswith(".") for part in name.parts)
+    return visible and name.suffix.lower() == ".png" and not name.name.endswith(LOSS_PLOT + ".png")
+
+
+def images_in(folder: Path) -> list[Path]:
+    """The images that lie in a folder or in its subfolders, in no order."""
+    return [file for file in chain(folder.glob("*"), folder.glob("*/*")) if _is_image(file.relative_to(folder))]
+
+
+def would_join(file: Path, folder: Path) -> bool:
+    """Whether a file that is yet to be written would be one of the images of `folder`."""
+    file = file.resolve()
+    folder = folder.resolve()
+    return folder.is_dir() and file.is_relative_to(folder) and _is_image(file.relative_to(folder))
+
+
 def read_folder(path: Path, wanted: Wanted) -> Dataset:
     """Images in the natural order of their names. If they lie in folders, those name their classes."""
-    top, inside = (
-        sorted(
-            (file for file in path.glob(pattern) if not file.name.startswith(".")), key=lambda file: natural(str(file))
-        )
-        for pattern in ("*.[pP][nN][gG]", "[!.]*/*.[pP][nN][gG]")
-    )
-    require(top or inside, "is a folder with no PNG images", "Name a data file, or a folder of images.")
-    require(not (top and inside), "has images both loose and in folders", "Put each in the folder of its class.")
+    found = sorted(images_in(path), key=lambda file: natural(str(file)))
+    require(found, "is a folder with no PNG images", "Name a data file, or a folder of images.")
+    loose = sum(file.parent == path for file in found)
+    require(loose in (0, len(found)), "has images both loose and in folders", "Put each in the folder of its class.")
     images: list[Array] = []
-    for file in top or inside:
+    for file in found:
         with about(file):
             images.append(_pixels(file, wanted))
             require(images[-1].shape == images[0].shape, "is not the size of the images before it", "Resize it.")
             require_size(len(images) * images[0].nbytes, MAX_DATA_BYTES, "unpacked, the folder")
-    names = np.array([file.parent.name for file in inside])
-    return Dataset(np.array(images), None if top else names.astype(int) if np.char.isdecimal(names).all() else names)
+    labels = None if loose else from_text(np.array([file.parent.name for file in found]))
+    return Dataset(np.array(images), labels, files=tuple(file.relative_to(path).as_posix() for file in found))
 
 
 def _pixels(path: Path, wanted: Wanted) -> Array:
@@ -73,12 +91,14 @@ def _pixels(path: Path, wanted: Wanted) -> Array:
 
     with decoding("a PNG image"), warnings.catch_warnings(action="ignore"), Image.open(path, formats=["PNG"]) as image:
         require_at_most(image.width * image.height, MAX_INPUTS, "pixels")
-        if image.mode.startswith("I"):
-            return np.asarray(image)
-        pixels = np.asarray(image.convert("RGBA"))
-    require(
-        (pixels[..., 3] == 255).all(), "has transparent pixels", "Flatten it on to the background that training had."
-    )
+        is_deep = image.mode.startswith("I")  # grey of 16 bits; Pillow itself takes colour down to 8
+        pixels = np.asarray(image if is_deep else image.convert("RGBA"))
+        transparent = pixels == image.info.get("transparency", -1) if is_deep else pixels[..., 3] < 255
+    require(not transparent.any(), "has transparent pixels", "Flatten it on to the background that training had.")
+    if is_deep and not wanted.deep_pixels:
+        pixels = np.rint(pixels / _DEEP_STEP).astype(np.uint8)
+    if is_deep:
+        pixels = np.dstack([pixels] * 3)
     shape = wanted.legend.shape
     if len(shape) == 3 and 3 in (shape[0], shape[2]):
         return pixels[..., :3] if shape[:2] == pixels.shape[:2] else np.moveaxis(pixels[..., :3], -1, 0)

@@ -2,9 +2,8 @@
 
 import csv
 import re
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Callable, Iterator
-from functools import partial
 from itertools import groupby, islice
 from pathlib import Path
 
@@ -13,22 +12,24 @@ import numpy as np
 from logic2hw.arrays import Array
 from logic2hw.errors import InputError
 from logic2hw.formats.cells import Numbers, is_number, label_values
+from logic2hw.formats.columns import Columns, Table, choose_columns
 from logic2hw.formats.containers import decoding
 from logic2hw.formats.dataset import Dataset, Wanted
+from logic2hw.formats.headers import Line, find_start
 from logic2hw.networks.validation import require
 
 _SEPARATORS = ("\t", ";", "|", ",", " ")  # a comma may be a decimal mark beside any before it
 _SAMPLED = 40  # lines, in which the header must stand
+_MOST_JOINED = 100  # lines that one row may take, where a quoted cell has line breaks
 _FILLED = re.compile(r"""[^\s,;|"\x1a]""")
-_LABEL = re.compile(r"(class[ _]?)?(label|target|class)(s|es|[ _]?(\d+|name|id))?", re.IGNORECASE)
-_MAYBE_LABEL = re.compile(r"(y|out|output)[ _]?\d*", re.IGNORECASE)
-_INDEX = re.compile(r"|unnamed: \d+", re.IGNORECASE)
-_INPUT, _TARGET, _SKIPPED = "xy_"
+_OPEN_QUOTE = re.compile(r'(?:^|[\t;|,]) *"(?:[^"]|"")*+\Z')
+_INPUT, _TARGET, _SKIPPED, _BLANK = "xy-_"
 
 
 def read_table(path: Path, wanted: Wanted) -> Dataset:
     """The text is read again for each step, so that only the numbers are ever in memory."""
-    numbers, bottom = list[int](), deque[str](maxlen=_SAMPLED)
+    numbers: list[int] = []
+    bottom = deque[str](maxlen=_SAMPLED)
     for number, line in _filled_lines(path):
         numbers.append(number)
         bottom.append(line)
@@ -40,105 +41,95 @@ def read_table(path: Path, wanted: Wanted) -> Dataset:
             rest = (line for _, line in islice(_filled_lines(path), first, len(numbers)))
             return (" ".join(line.split()) for line in rest) if separator == " " else rest
 
-        first, header = _start(top := list(islice(lines(0), _SAMPLED)), separator)
-        body, places = partial(lines, first), np.array(numbers[first:])
-        columns = len(_cells(top[first], separator))
-        roles = _roles(header, _cells(top[first], separator), wanted)
-        require(
-            not header or len(header) >= len(roles.rstrip(_SKIPPED)),
-            f"line {places[0]} has {columns} cells, but the header has {len(header)}",
-            "Name every column.",
-        )
-        x, y = _quickly(body, len(places), separator, roles) or _carefully(body(), places, separator, roles)
-    names = tuple(name for name, role in zip(header, roles, strict=False) if role == _INPUT)
-    return _in_model_order(Dataset(x, label_values(y, places) if y.shape[1] else None, names, places), wanted)
+        top = [_line(number, text, separator) for number, text in zip(numbers[:_SAMPLED], lines(0), strict=False)]
+        first, header = find_start(top, wanted)
+        table = _table(header, top[first:])
+        columns = choose_columns(table, wanted)
+        roles = _roles(columns, table.width).ljust(len(top[first].cells), _BLANK)
+        places = np.array(numbers[first:])
+        quick = _quickly(lambda: lines(first), len(places), separator, roles)
+        x, y = quick or _carefully(lines(first), places, separator, roles, header)
+    if columns.features != sorted(columns.features):
+        x = x.take(np.argsort(np.argsort(columns.features)), axis=1)
+    labels = label_values(y, places, wanted.legend.classes) if columns.labels else None
+    return columns.dataset(x, labels, places)
 
 
 def _filled_lines(path: Path) -> Iterator[tuple[int, str]]:
+    """Each row that is not empty, with the number of its first line."""
     try:
         with path.open(encoding="utf-8-sig") as stream:
-            yield from ((number, line.rstrip("\n")) for number, line in enumerate(stream, 1) if _FILLED.search(line))
+            numbered = enumerate(stream, 1)
+            for number, line in numbered:
+                if '"' in line and _quote_is_open(line):
+                    yield number, _joined(number, line, numbered).rstrip("\n")
+                elif _FILLED.search(line):
+                    yield number, line.rstrip("\n")
     except UnicodeDecodeError as error:
-        remedy = 'Save a table as "CSV UTF-8". docs/formats.md lists the other formats.'
+        remedy = 'Save a table as "CSV UTF-8". docs/data.md lists the other formats.'
         cause = f"is not data in a known format, nor UTF-8 text (it holds the byte {error.object[error.start]:#04x})"
         raise InputError(cause, remedy) from error
 
 
+def _quote_is_open(text: str) -> bool:
+    return text.count('"') % 2 == 1 and _OPEN_QUOTE.search(text) is not None
+
+
+def _joined(number: int, text: str, following: Iterator[tuple[int, str]]) -> str:
+    """A row with the lines that its quoted cells run on to."""
+    for _, line in islice(following, _MOST_JOINED):
+        text += line
+        if text.count('"') % 2 == 0:
+            return text
+    cause = f"line {number} opens a quote that is not closed within {_MOST_JOINED} lines"
+    raise InputError(cause, "Close it, or remove it.")
+
+
 def _cells(line: str, separator: str) -> list[str]:
-    return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
+    return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [""])]
+
+
+def _line(number: int, text: str, separator: str) -> Line:
+    """One of the first lines. A comment may hold the header, as NumPy writes it."""
+    is_comment = text.startswith(("# ", "sep="))
+    return Line(number, _cells(text.removeprefix("# ").lstrip(" ") or "#", separator), is_comment)
 
 
 def _separator(lines: list[str]) -> str:
     """The first that most of the last lines hold. Titles are at the top."""
     bare = [re.sub(r'"[^"]*"', "-", line).strip(" ") for line in lines]
     for separator in _SEPARATORS:
-        common = separator in bare[-1] and 2 * sum(separator in line for line in bare) >= len(bare)
-        if common and (separator != " " or is_number(bare[-1].split()[0])):
+        share = sum(separator in line for line in bare) / len(bare)
+        common = share > 0.5 or (share == 0.5 and separator in bare[-1])
+        if common and (separator != " " or any(map(is_number, bare[-1].split()))):
             return separator
     return "\t"
 
 
-def _start(lines: list[str], separator: str) -> tuple[int, list[str]]:
-    """The first line of data, and the header above it. What stands above that is a title."""
-    rows = [_cells(line.removeprefix("#").lstrip(" "), separator) for line in lines]
-    width = Counter(sum(map(bool, row)) for row in reversed(rows)).most_common(1)[0][0]
-    header: list[str] = []
-    for index, row in enumerate(rows):
-        filled = [cell for cell in row if cell]
-        numeric = [cell for cell in filled if is_number(cell)]
-        if not header and _numbers_columns(row, numeric):
-            header = row
-        elif numeric and (is_number(filled[0]) or len(filled) >= width) and not lines[index].startswith("# "):
-            return index, header
-        elif len(filled) >= width - 1 and len(row) >= width and not lines[index].startswith("sep="):
-            header = header if any(map(_LABEL.fullmatch, header)) else row  # a row of units may follow it
-        elif header and index > 0 and len(row) >= len(header):
-            return index, header
-    raise InputError("has no row of numbers near its top", "Give a row a sample, under at most one header.")
+def _table(header: list[str], rows: list[Line]) -> Table:
+    """Empty cells at the end of the first row, under no name, are no columns: a separator may end each line."""
+    first = rows[0]
+    width = _filled_width(header)
+    if not header:
+        width = max(_filled_width(row.cells[: len(first.cells)]) for row in rows)
+    elif len(first.cells) < width or _filled_width(first.cells) > width:
+        cause = f"line {first.number} has {len(first.cells)} cells, but the header has {width}"
+        raise InputError(cause, "Name every column, and give each row a cell for each.")
+
+    def sample(column: int) -> list[str]:
+        return [row.cells[column] for row in rows if column < len(row.cells)]
+
+    return Table(width, header[:width], sample)
 
 
-def _numbers_columns(row: list[str], numeric: list[str]) -> bool:
-    """Whether a row is the header that pandas gives columns without names: 0, 1, 2 and so on."""
-    counts = any(numeric == [str(first + i) for i in range(len(numeric))] for first in (0, 1))
-    return counts and bool(numeric) and (len(numeric) > 3 or not row[0] or any(map(_LABEL.fullmatch, row)))
+def _filled_width(cells: list[str]) -> int:
+    return max((column + 1 for column, cell in enumerate(cells) if cell), default=0)
 
 
-def _roles(header: list[str], first_row: list[str], wanted: Wanted) -> str:
+def _roles(columns: Columns, width: int) -> str:
     """A letter for each column: an input, a target, or neither."""
-    roles = [_INPUT] * len(first_row)
-    for column in reversed(range(len(roles))):  # a separator may end each line
-        if first_row[column] or any(header[column : column + 1]):
-            break
-        roles[column] = _SKIPPED
-    if header and _INDEX.fullmatch(header[0]):
-        roles[0] = _SKIPPED
-    used = [column for column, role in enumerate(roles) if role == _INPUT]
-    named = [
-        [column for column in used if column < len(header) and kind.fullmatch(header[column])]
-        for kind in (_LABEL, _MAYBE_LABEL)
-    ]
-    known = {name.casefold() for name in wanted.legend.features}
-    if (count := wanted.target_columns) is not None:
-        require(
-            count < len(used), f"it has {len(used)} columns, too few for {count} targets", "Lower --target-columns."
-        )
-        targets = used[len(used) - count :]
-    elif wanted.width is None:
-        targets = named[0] or used[-1:]
-    elif known and known <= {name.casefold() for name in header} and not named[0]:  # as the model was trained
-        targets = [column for column, name in enumerate(header) if column in used and name.casefold() not in known]
-    else:
-        targets = named[0] or (named[1] if len(used) - len(named[1]) == wanted.width else [])
-    if wanted.width not in (None, len(used) - len(targets)):
-        extra = len(used) - (wanted.width or 0)
-        raise InputError(
-            f"rows have {len(used) - len(targets)} values{' beside their labels' * bool(targets)}, "
-            f"but the model takes {wanted.width}",
-            f"If the last {extra} are labels, pass --target-columns {extra}, or head a column 'label'."
-            if 0 < extra <= 100
-            else "Give the data that it was trained on. For bits that are already encoded, pass --encoded.",
-        )
-    return "".join(_TARGET if column in targets else role for column, role in enumerate(roles))
+    roles = dict.fromkeys(columns.features, _INPUT) | dict.fromkeys(columns.labels, _TARGET)
+    return "".join(roles.get(column, _SKIPPED) for column in range(width))
 
 
 def _quickly(body: Callable[[], Iterator[str]], rows: int, separator: str, roles: str) -> tuple[Array, Array] | None:
@@ -152,19 +143,27 @@ def _quickly(body: Callable[[], Iterator[str]], rows: int, separator: str, roles
             table = np.loadtxt(body(), np.dtype(fields), comments=None, delimiter=separator, quotechar='"', ndmin=1)
         except (ValueError, OverflowError):
             continue
-        x, y = ([table[name] for name, _, _ in fields if name[0] == role] for role in (_INPUT, _TARGET))
-        if len(table) == rows and not any(
-            part.any() for name, _, _ in fields[1:] if name[0] == _SKIPPED for part in [table[name]]
-        ):
-            return np.hstack(x) if x[1:] else x[0], np.hstack(y) if y else np.empty((rows, 0), object)
+        x, y, blank = ([table[name] for name, _, _ in fields if name[0] == role] for role in (_INPUT, _TARGET, _BLANK))
+        if len(table) == rows and not any(part.any() for part in blank):
+            return _side_by_side(x, rows), _side_by_side(y, rows)
     return None
 
 
-def _carefully(body: Iterator[str], places: Array, separator: str, roles: str) -> tuple[Array, Array]:
+def _side_by_side(parts: list[Array], rows: int) -> Array:
+    if len(parts) == 1:
+        return parts[0]
+    return np.hstack(parts) if parts else np.empty((rows, 0))
+
+
+def _carefully(
+    body: Iterator[str], places: Array, separator: str, roles: str, header: list[str]
+) -> tuple[Array, Array]:
     """Cell by cell: true and false, decimal commas, and a message for what is wrong."""
     inputs, targets = ([column for column, each in enumerate(roles) if each == role] for role in (_INPUT, _TARGET))
-    x, y = np.empty((len(places), len(inputs))), np.empty((len(places), len(targets)), object)
-    numbers, width = Numbers(separator), len(roles.rstrip(_SKIPPED))
+    x = np.empty((len(places), len(inputs)))
+    y = np.empty((len(places), len(targets)), object)
+    numbers = Numbers(separator)
+    width = len(roles.rstrip(_BLANK))
     for row, line in zip(range(len(places)), body, strict=True):
         cells = _cells(line, separator) if '"' in line else line.split(separator)
         if len(cells) < width or any(cell.strip() for cell in cells[width:]):
@@ -174,19 +173,10 @@ def _carefully(body: Iterator[str], places: Array, separator: str, roles: str) -
             x[row] = [numbers[cells[column]] for column in inputs]
         except InputError as error:
             column = next(column for column in inputs if cells[column] == numbers.last)
-            raise InputError(f"line {places[row]}, column {column + 1} {error.cause}", error.remedy) from error
+            remedy = error.remedy
+            if row == 0 and not header:
+                remedy += " If that line names the columns, pass --header."
+            raise InputError(f"line {places[row]}, column {column + 1} {error.cause}", remedy) from error
         y[row] = [cells[column] for column in targets]
     numbers.require_one_reading()
     return x, y
-
-
-def _in_model_order(dataset: Dataset, wanted: Wanted) -> Dataset:
-    """Where the model names its features and the header has those names, they say which column is which."""
-    found, known = (
-        [name.lstrip("$").casefold() for name in names] for names in (dataset.features, wanted.legend.features)
-    )
-    if found == known or sorted(found) != sorted(known) or len(set(found)) < len(found):
-        return dataset
-    return Dataset(
-        dataset.x[:, [found.index(name) for name in known]], dataset.y, wanted.legend.features, dataset.lines
-    )

@@ -4,11 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from logic2hw import progress
 from logic2hw.arrays import Array, first_true
 from logic2hw.errors import InputError
 from logic2hw.netlist import Netlist
-from logic2hw.networks.network import Network
 from logic2hw.networks.validation import require
 
 
@@ -50,32 +48,3 @@ def _require_labels(y: Array, valid: Array, wanted: str) -> None:
         raise InputError(
             f"the label of row {row} is {label}, not {wanted}", "Check that the data belongs to this model."
         )
-
-
-def class_numbers(network: Network, y: Array) -> Array:
-    """Labels as numbers. Names are the model's own, or else are numbered in sorted order, as scikit-learn does."""
-    if y.dtype.kind not in "US":
-        return y
-    found, inverse = np.unique(y.astype(str), return_inverse=True)
-    names = list(network.legend.classes) or distinct_names(found)
-    numbers = {name.casefold(): number for number, name in enumerate(names)}
-    require(
-        len(names) == max(2, network.outputs),
-        f"its labels name {len(names)} classes, but the model names none and has {max(2, network.outputs)}",
-        "Give class numbers, from 0.",
-    )
-    for name in found:
-        require(
-            name.casefold() in numbers, f"the label {str(name)!r} is no class of the model", f"Use {', '.join(names)}."
-        )
-    if not network.legend.classes:
-        progress.note("note: classes in sorted order: " + ", ".join(f"{i} {name!r}" for i, name in enumerate(names)))
-    return np.array([numbers[name.casefold()] for name in found])[inverse]
-
-
-def distinct_names(y: Array) -> list[str]:
-    """Sorted, and one for those that differ only in letter case."""
-    spellings: dict[str, str] = {}
-    for name in np.unique(y).tolist():
-        spellings.setdefault(name.casefold(), name)
-    return list(spellings.values())

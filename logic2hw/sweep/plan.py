@@ -9,11 +9,13 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from logic2hw.errors import InputError, about
+from logic2hw.formats import files_read
+from logic2hw.formats.images import labels_beside
 from logic2hw.networks.validation import require
 
 STEPS = ("train", "prune", "build")
 MOST_POINTS = 100_000
-_FILES = ("model", "data", "test")
+_FILES = ("model", "data", "test", "expect")
 _OUTPUTS = ("o", "output", "plot", "no-plot", "json", "help")  # which the sweep itself sets
 _PLOT_KEYS = ("x", "y", "by")
 
@@ -42,6 +44,15 @@ class Plan:
         names = (str(value) for name, values in self.choices.items() if is_file(name) for value in values)
         return {name: self.path.parent / Path(name).expanduser() for name in names}
 
+    def beside(self, name: str) -> list[Path]:
+        """The other files that a step reads with the one of this name, such as a model's weights."""
+        path = self.inputs[name]
+        is_model = name in self.choices.get("model", ())
+        others = files_read(path) if is_model else [labels_beside(path)]
+        folder = path.parent.resolve()
+        inside = [file for file in others if file and file.is_file() and file.resolve().is_relative_to(folder)]
+        return [file for file in inside if file != path]
+
     def commands(self, point: Point, places: dict[str, str]) -> list[list[str]]:
         """A command line for each step, to run in a folder in which `places` locate the plan's files."""
         given = {name: places[str(value)] if is_file(name) else value for name, value in point.items()}
@@ -49,14 +60,17 @@ class Plan:
         for step in self.steps:
             options = {name.partition(".")[2]: value for name, value in given.items() if name.startswith(f"{step}.")}
             subject, model = options.pop("kind") if step == "train" else model, f"{step}.l2hw"
-            flags = [
-                f"--{name}" if value is True else f"--{name}={value}"
-                for name, value in sorted(options.items())
-                if value is not False
-            ]
+            flags = [flag for name, value in sorted(options.items()) if (flag := _flag(name, value))]
             output = ["-o", "design"] if step == "build" else ["-o", model]
             commands.append([step, str(subject), *flags, *output, "--json", *["--no-plot"] * (step == "train")])
         return commands
+
+
+def _flag(name: str, value: Value) -> str | None:
+    """An option as the command line takes it. False leaves it out, unless it has an opposite."""
+    if value is False:
+        return "--no-header" if name == "header" else None
+    return f"--{name}" if value is True else f"--{name}={value}"
 
 
 def is_file(name: str) -> bool:

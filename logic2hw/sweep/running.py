@@ -3,10 +3,12 @@
 import os
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 from logic2hw import progress
 from logic2hw.errors import InputError
+from logic2hw.formats.data import keep_data
 from logic2hw.networks.validation import require
 from logic2hw.sweep import table, work
 from logic2hw.sweep.cluster import connected, run_points
@@ -45,8 +47,12 @@ def sweep(
     plan = plan if isinstance(plan, Plan) else read_plan(Path(plan))
     require(workers is None or workers > 0, f"{workers} workers cannot work", "Give 1 or more.")
     require(not (scheduler and workers), "a scheduler has workers of its own", "Leave out --workers.")
-    store, points = Store(Path(folder), [plan.path, *plan.inputs.values()]), plan.points
-    packed = {name: work.pack(Path(os.path.normpath(path.absolute()))) for name, path in plan.inputs.items()}
+    points = plan.points
+    beside = {name: plan.beside(name) for name in plan.inputs}
+    named = [plan.path, *plan.inputs.values(), *chain(*beside.values())]
+    store = Store(Path(folder), [path for path in named if not path.is_dir()])
+    keep_data(store.path / _PLOTS, plan.inputs.values())
+    packed = {name: work.pack(path, beside[name]) for name, path in plan.inputs.items()}
     commands = [plan.commands(point, {name: place for name, (place, _) in packed.items()}) for point in points]
     keys = list(map(work.fingerprint, commands))
     store.claim([_CSV, _PLOTS, *(name for key in keys for name in store.names_of(key))])

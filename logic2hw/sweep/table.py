@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from logic2hw.sweep.plan import STEPS, Plan, Point
+from logic2hw.wording import spreadsheet_text
 
 Row = dict[str, Any]
 _UNSHOWN = ("output", "plot", "generator", "top", "options", "files", "checks", "predictions", "interrupted")
@@ -64,5 +65,4 @@ def to_csv(rows: list[Row]) -> bytes:
 
 
 def _as_text(value: Any) -> Any:
-    """A spreadsheet would run a cell that starts like a formula."""
-    return f"'{value}" if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r")) else value
+    return spreadsheet_text(value) if isinstance(value, str) else value

@@ -3,24 +3,26 @@
 import hashlib
 import io
 import json
+import os
 import subprocess
 import sys
 import tempfile
 import zipfile
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from logic2hw.errors import ToolError
-from logic2hw.formats.images import labels_beside
 
 INPUTS = "inputs"
 children: set["subprocess.Popen[str]"] = set()  # the steps that this process is running
 
 
-def pack(path: Path) -> tuple[str, bytes]:
+def pack(path: Path, beside: Iterable[Path] = ()) -> tuple[str, bytes]:
     """A file or a folder as an archive, and where it lies once unpacked. That place is named for its content."""
+    path = _plain(path)
     members = sorted(file for file in path.rglob("*") if file.is_file()) if path.is_dir() else [path]
-    members += filter(None, [labels_beside(path)])
+    members += map(_plain, beside)
     contents = {file.relative_to(path.parent).as_posix(): file.read_bytes() for file in members}
     digests = [(name, hashlib.sha256(content).hexdigest()) for name, content in contents.items()]
     folder = f"{INPUTS}/{fingerprint(digests)}"
@@ -28,6 +30,11 @@ def pack(path: Path) -> tuple[str, bytes]:
         for name, content in contents.items():
             stream.writestr(zipfile.ZipInfo(f"{folder}/{name}"), content)
     return f"{folder}/{path.name}", archive.getvalue()
+
+
+def _plain(path: Path) -> Path:
+    """An absolute path with no `..`. A link keeps its own name."""
+    return Path(os.path.normpath(path.absolute()))
 
 
 def fingerprint(value: object) -> str:

@@ -5,6 +5,7 @@ import numpy as np
 from logic2hw.arrays import Array
 from logic2hw.errors import InputError
 from logic2hw.networks import Binary, Encoder, Thermometer
+from logic2hw.networks.scale import are_byte_pixels
 from logic2hw.networks.validation import require
 from logic2hw.train.examples import Examples
 
@@ -25,7 +26,10 @@ def thermometer(examples: Examples, levels: int | None) -> Thermometer | None:
     cuts = [_cuts(column, levels) for column in columns]
     if not any(map(len, cuts)):
         raise InputError("every row has the same inputs", "Give rows that differ.", examples.source)
-    return Thermometer(features, np.repeat(np.arange(features), list(map(len, cuts))), np.concatenate(cuts), True)
+    thresholds = np.concatenate(cuts)
+    if thresholds.max() < 1 and are_byte_pixels(x):  # at 0.5, they would say that the model takes 0 to 1
+        thresholds = np.floor(thresholds)
+    return Thermometer(features, np.repeat(np.arange(features), list(map(len, cuts))), thresholds, True)
 
 
 def _cuts(ordered: Array, levels: int) -> Array:

@@ -1,25 +1,26 @@
 """Training data: read, checked, and split into rows to learn from and rows held out."""
 
-import os
 from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from logic2hw import progress
 from logic2hw.arrays import Array, first_true
 from logic2hw.errors import InputError, about
-from logic2hw.formats import Dataset, Wanted, read_data
+from logic2hw.formats import Layout, Wanted
 from logic2hw.networks import Legend
-from logic2hw.networks.accuracy import distinct_names
+from logic2hw.networks.labels import class_names, class_numbers, from_text, numbered
 from logic2hw.networks.validation import require
-from logic2hw.rows import Data
+from logic2hw.rows import Data, read_source
+from logic2hw.wording import named_columns
 
 MOST_CLASSES = 1000
 _ENOUGH_ROWS = 50  # to hold some out
 _TABLE_INPUTS = 12
 _HELD_SHARE, _MOST_HELD = 0.2, 10_000
+_NEARLY_ALL = 0.9
+_MOST_LIKELY_CLASSES = 100
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,8 @@ class Examples:
     places: Array  # of each row in its source
     unit: str  # what `places` counts: lines or rows
     source: str
+    label_columns: tuple[str | int, ...] = ()
+    left_out: tuple[str, ...] = ()
 
     def __len__(self) -> int:
         return len(self.x)
@@ -47,6 +50,25 @@ class Examples:
         if self.x.shape[1] <= _TABLE_INPUTS and self.are_bits and len(self) <= 2 * len(np.unique(self.x, axis=0)):
             return True
         return len(self) < _ENOUGH_ROWS
+
+    @property
+    def facts(self) -> dict[str, Any]:
+        """How the data was read, as `train --json` prints it."""
+        read = {"label_columns": self.label_columns, "left_out": self.left_out, "class_names": self.legend.classes}
+        return {key: list(value) for key, value in read.items() if value}
+
+    @property
+    def about_target(self) -> str:
+        """A sentence that says which column of a table was taken, and how to take another."""
+        if not self.label_columns:
+            return ""
+        return f"The target was taken from {named_columns(self.label_columns)}; --label-column names another."
+
+    def require_varied_targets(self) -> None:
+        """Refuse a constant target. Only a function's cases, with their targets given apart, may well be constant."""
+        if (self.y == self.y[0]).all() and (self.label_columns or not self.is_table):
+            remedy = self.about_target or "Give rows of two classes or more."
+            raise InputError("every row has the same target, so there is nothing to learn", remedy, self.source)
 
     def require_each(self, valid: Array, values: Array, cause: str, remedy: str) -> None:
         """Refuse the first row with an entry that is not valid. `cause` has a place for the entry."""
@@ -69,26 +91,25 @@ class Examples:
         progress.note(f"note: {self.source}: {cause}. Rows that contradict an earlier one: {clashes.sum():,}.")
 
 
-def read_examples(data: Data, target_columns: int | None = None, like: Examples | None = None) -> Examples:
-    """From a file or a pair of arrays. Rows to test on take their columns and class names from `like`."""
-    path = Path(data) if isinstance(data, str | os.PathLike) else None
+def read_examples(data: Data, layout: Layout | None = None, like: Examples | None = None) -> Examples:
+    """From a file, a data frame or a pair. Rows to test on take their columns and class names from `like`."""
+    dataset, path = read_source(data, Wanted(None, like.legend if like else Legend(), layout or Layout()))
     with about(source := str(path or "the data")):
-        if path:
-            dataset = read_data(path, Wanted(None, like.legend if like else Legend(), target_columns))
-        else:
-            require(isinstance(data, tuple) and len(data) == 2, "is no file and no pair", "Give a path, or (x, y).")
-            dataset = Dataset(np.asarray(data[0]), np.asarray(data[1]))
-        x, y = dataset.x, dataset.y
+        x = np.asarray(dataset.x)
+        y = dataset.y
         if y is None:
-            raise InputError("has no targets", "Give a last column of them, --target-columns, or an array named y.")
+            remedy = "Give a last column of them, --target-columns, or an array named y."
+            raise InputError("has no targets", remedy if path else "Give a path, a data frame, or (x, y).")
         require(x.dtype.kind in "biuf", f"its inputs are of type {x.dtype}", "Give numbers.")
         require(x.ndim and x.size, "has no inputs", "Give a row a sample: its inputs, and then its target.")
         require(y.size and y.shape[:1] == x.shape[:1], f"has {len(x):,} rows but {y.size:,} targets", "Give one a row.")
-        y, classes = _numbered(y, like.legend.classes if like else ())
+        y, classes = _numbered(y, like)
         legend = Legend(x.shape[1:] if x.ndim > 2 else (), dataset.features, (), classes)
         places, unit = (np.arange(len(x)), "row") if dataset.lines is None else (dataset.lines, "line")
         x = x.view(np.uint8) if x.dtype == bool else x
-        examples = Examples(x.reshape(len(x), -1), y.reshape(len(x), -1), legend, places, unit, source)
+        rows = x.reshape(len(x), -1)
+        targets = y.reshape(len(x), -1).astype(float)
+        examples = Examples(rows, targets, legend, places, unit, source, dataset.label_columns, dataset.left_out)
         for values in (examples.x, examples.y):
             if values.dtype.kind == "f":
                 usable = np.abs(values) <= np.finfo(np.float32).max
@@ -99,15 +120,15 @@ def read_examples(data: Data, target_columns: int | None = None, like: Examples 
         return examples
 
 
-def _numbered(y: Array, known: tuple[str, ...]) -> tuple[Array, tuple[str, ...]]:
-    if y.dtype.kind in "biuf":
-        return y.astype(float), known
-    found, inverse = np.unique(y.astype(str), return_inverse=True)
-    names = known or tuple(distinct_names(found))
-    numbers = {name.casefold(): number for number, name in enumerate(names)}
-    for name in found.tolist():
-        require(name.casefold() in numbers, f"the label {name!r} is not in the training data", "Remove its rows.")
-    return np.array([numbers[name.casefold()] for name in found.tolist()], float)[inverse], names
+def _numbered(y: Array, like: Examples | None) -> tuple[Array, tuple[str, ...]]:
+    """Targets as numbers, and the names of their classes."""
+    require(y.dtype.kind in "biufUS", f"its targets are of type {y.dtype}", "Give numbers or names.")
+    if like:
+        classes = like.legend.classes
+        return class_numbers(y, classes, max(2, int(like.y.max()) + 1), "the training data"), classes
+    y = from_text(y)
+    classes = class_names(y) if y.dtype.kind == "U" else ()
+    return numbered(y, classes, "the training data"), classes
 
 
 @dataclass(frozen=True)
@@ -120,15 +141,19 @@ class Problem:
     exact: bool  # a table, of which every row should be met
 
     @classmethod
-    def read(cls, data: Data, test: Data, hold_out: float | None, target_columns: int | None, seed: int) -> Self:
+    def read(cls, data: Data, test: Data, hold_out: float | None, layout: Layout, seed: int) -> Self:
         require(seed >= 0, f"the seed cannot be {seed}", "Give 0 or more.")
         require(hold_out is None or 0 <= hold_out < 1, f"{hold_out} is no share to hold out", "Give 0 to 0.99.")
         require(test is None or not hold_out, "--test takes the place of --hold-out", "Give one of them.")
-        examples = read_examples(data, target_columns)
-        classes, exact = _classes(examples), examples.is_table
+        examples = read_examples(data, layout)
+        examples.require_varied_targets()
+        if layout.label_column is None and layout.target_columns is None:
+            _require_likely_target(examples)
+        examples, classes = _with_classes(examples)
+        exact = examples.is_table
         examples.check_agreement(examples.x, exact)
         if test is not None:
-            held = read_examples(test, target_columns, examples)
+            held = read_examples(test, layout, examples)
             known = (held.y < (classes or 2)) & (held.y >= min(0, examples.y.min())) & (held.y == np.floor(held.y))
             held.require_each(known, held.y, "has the target {}, which training does not", "Remove that row.")
             return cls(examples, held, classes, exact)
@@ -154,16 +179,40 @@ class Problem:
         return np.asarray(scores.argmax(axis=1) == y[:, 0])
 
 
-def _classes(examples: Examples) -> int:
+def _with_classes(examples: Examples) -> tuple[Examples, int]:
+    """The examples with their classes numbered from 0, and the count of those: 0 where each target is a bit."""
     y = examples.y
-    if y.shape[1] > 1 or set(np.unique(y)) == {-1, 1}:
+    found, places = np.unique(y, return_inverse=True)
+    if len(found) == 1 and (examples.legend.classes or found[0] not in (0, 1)):
+        raise InputError("every row has the same label", "Give rows of two classes or more.", examples.source)
+    if y.shape[1] > 1 or found.tolist() == [-1, 1]:
         low = -1 if y.min() == -1 else 0
         remedy = "Give 0 or 1 in each target column, or one column of classes."
         examples.require_each((y == low) | (y == 1), y, "has the target {}, which is no bit", remedy)
-        return 0
-    remedy = f"Give names, or whole numbers from 0 to {MOST_CLASSES - 1}, in the last column."
-    valid = (y >= 0) & (y < MOST_CLASSES) & (y == np.floor(y))
-    examples.require_each(valid, y, "has the target {}, which is no class", remedy)
-    if len(examples.legend.classes) == 1:
-        raise InputError("every row has the same label", "Give rows of two classes or more.", examples.source)
-    return max(2, int(y.max()) + 1)
+        return examples, 0
+    remedy = f"Give names, or whole numbers below {MOST_CLASSES:,}. {examples.about_target}"
+    valid = (np.abs(y) < MOST_CLASSES) & (y == np.floor(y))
+    examples.require_each(valid, y, "has the target {}, which is no class", remedy.strip())
+    if set(found.tolist()) <= {0, 1}:
+        return examples, 2
+    if found.tolist() != list(range(len(found))):  # the numbers become names, so that no class is empty
+        legend = replace(examples.legend, classes=tuple(str(int(number)) for number in found))
+        examples = replace(examples, y=places.astype(float), legend=legend)
+    return examples, len(found)
+
+
+def _require_likely_target(examples: Examples) -> None:
+    """Refuse a last column that hardly varies and has no name, if the first looks like the labels of such a table."""
+    if examples.label_columns != (examples.x.shape[1] + 1,) or examples.is_table:
+        return
+    first = examples.x[:, 0]
+    like_classes = (first == np.floor(first)).all() and len(np.unique(first)) <= _MOST_LIKELY_CLASSES
+    if like_classes and _commonest_share(first) < _NEARLY_ALL <= _commonest_share(examples.y):
+        cause = f"its last column has one value in {_commonest_share(examples.y):.1%} of rows"
+        cause += ", and its first column may be the target instead"
+        remedy = f"Say which, with --label-column 1 or --label-column {examples.label_columns[0]}."
+        raise InputError(cause, remedy, examples.source)
+
+
+def _commonest_share(values: Array) -> float:
+    return float(np.unique(values, return_counts=True)[1].max() / values.size)

@@ -1,11 +1,7 @@
 """Running the float net that a model keeps, beside the hardened one."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
-import numpy as np
-
-from logic2hw import files
 from logic2hw.arrays import Array
 from logic2hw.circuit import Circuit
 from logic2hw.errors import InputError, about
@@ -37,13 +33,3 @@ def run_float(circuit: Circuit, data: Data) -> FloatRun:
         soft = decisions(outputs, fires)
         correct = None if rows.y is None else int(correct_rows(circuit.netlist, soft, rows.y).sum())
     return FloatRun(outputs, correct, int((soft == hard).all(axis=1).sum()) / max(1, len(rows)))
-
-
-def write_outputs(path: Path, outputs: Array) -> None:
-    """As .npy, or else as CSV."""
-    with files.replacing(path) as stream:
-        if path.suffix.lower() == ".npy":
-            np.save(stream, outputs)
-        else:
-            header = ",".join(f"output{k}" for k in range(outputs.shape[1]))
-            np.savetxt(stream, outputs, "%.9g", ",", header=header, comments="")

@@ -7,6 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from logic2hw.arrays import Array
+from logic2hw.formats import Layout
 from logic2hw.netlist import Readout
 from logic2hw.networks import Encoder, GateLayer, GateNet, Legend, Votes
 from logic2hw.networks.sigmoid import sigmoid
@@ -37,11 +38,14 @@ def train_gates(
     test: Data = None,
     hold_out: float | None = None,
     target_columns: int | None = None,
+    label_column: str | int | None = None,
+    header: bool | None = None,
     seed: int = 0,
 ) -> Trained:
     """`layers` gives the gates of each layer, `levels` the thresholds of a real column, and `tau` divides the votes."""
     require_positive(epochs=epochs, batch_size=batch_size, learning_rate=learning_rate, tau=tau)
-    problem, random = Problem.read(data, test, hold_out, target_columns, seed), np.random.default_rng(seed)
+    problem = Problem.read(data, test, hold_out, Layout(target_columns, label_column, header), seed)
+    random = np.random.default_rng(seed)
     encoder, targets = thermometer(problem.train, levels), problem.targets(pair=True)
     bits = encoded(encoder, problem.train.x)
     (rows, inputs), outputs = bits.shape, targets.shape[1]

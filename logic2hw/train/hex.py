@@ -9,6 +9,7 @@ from logic2hw import progress
 from logic2hw.arrays import Array
 from logic2hw.circuit import Circuit
 from logic2hw.errors import InputError, Logic2hwError
+from logic2hw.formats import Layout
 from logic2hw.networks import HexGrid
 from logic2hw.networks.hexgrid import OR, row_widths
 from logic2hw.networks.validation import require
@@ -42,6 +43,8 @@ def train_hex(
     fewest_rows: bool = False,
     conflicts: int = 100_000,
     round_targets: bool = False,
+    label_column: str | int | None = None,
+    header: bool | None = None,
     seed: int = 0,
     **schedule: Any,
 ) -> Trained:
@@ -50,15 +53,18 @@ def train_hex(
     require(not fewest_rows or method != "anneal", "annealing cannot find the fewest rows", "Leave out --method.")
     require(seed >= 0, f"the seed cannot be {seed}", "Give 0 or more.")
     require_positive(rows=rows, columns=columns, ramp=ramp, conflicts=conflicts)
-    cooling, examples = Schedule(**schedule), read_examples(data)
+    cooling = Schedule(**schedule)
+    examples = read_examples(data, Layout(label_column=label_column, header=header))
     if (examples.x.shape[1], examples.y.shape[1]) != (1, 1) or examples.legend.classes:
         raise InputError("a hex grid maps one number to one number", "Give two columns, x and y.", examples.source)
     columns = columns or _usual_columns(examples.x)
     grid = _blank(rows or max(24, 2 * columns + 4, 2 * (ramp or 0)), columns, ramp)
     bits, wanted = _table(examples, grid, round_targets)
+    if len(examples) > 1 and examples.label_columns:
+        examples.require_varied_targets()
     lit, first = np.unique(bits @ np.arange(1, columns + 1), return_index=True)
     cases = lit[lit > 0] - 1, wanted[first][lit > 0]
-    facts: dict[str, Any] = {"method": "sat"}
+    facts: dict[str, Any] = examples.facts | {"method": "sat"}
     with running() as run:
         found = None
         if method != "anneal":

@@ -10,6 +10,7 @@ import numpy as np
 
 from logic2hw.arrays import Array
 from logic2hw.circuit import Circuit
+from logic2hw.formats import Layout
 from logic2hw.networks import ThresholdNet
 from logic2hw.networks.sigmoid import SigmoidNet, decisions
 from logic2hw.networks.validation import require
@@ -41,13 +42,16 @@ def train_mlp(
     test: Data = None,
     hold_out: float | None = None,
     target_columns: int | None = None,
+    label_column: str | int | None = None,
+    header: bool | None = None,
     seed: int = 0,
 ) -> Trained:
     """`layers`, such as "2:sigmoid,1:sigmoid" or `[2, 1]`, ends with the outputs."""
     require_positive(epochs=epochs, learning_rate=learning_rate)
     require((learning_rate or 0) <= 100, f"--learning-rate cannot be {learning_rate}", "Give one such as 0.05.")
     require(2 <= weight_bits <= 16, f"a weight cannot have {weight_bits} bits", "Give --weight-bits from 2 to 16.")
-    problem, random = Problem.read(data, test, hold_out, target_columns, seed), np.random.default_rng(seed)
+    problem = Problem.read(data, test, hold_out, Layout(target_columns, label_column, header), seed)
+    random = np.random.default_rng(seed)
     sizes = _sizes(layers, problem)
     targets = problem.targets(pair=sizes[-1] == 2)
     cause = f"the last layer has {sizes[-1]} neurons, but the targets need {problem.targets().shape[1]}"

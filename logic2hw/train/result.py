@@ -6,7 +6,7 @@ from typing import Any
 from logic2hw.circuit import Circuit
 from logic2hw.notebook import Summarised
 from logic2hw.summary import UNITS
-from logic2hw.wording import counted
+from logic2hw.wording import counted, named_columns, numbered_names
 
 _SAT = {"found": "found a grid with zero error", "none": "proved that this size has no grid with zero error"}
 
@@ -40,6 +40,12 @@ class Trained(Summarised):
         if kind == "hex":
             shape = f"{facts['grid_rows']} rows, {facts['columns']} columns, ramp {facts['ramp']}"
         lines = {"net": f"{kind}, {shape}: {counted(facts['source_gates'], UNITS[kind])}"}
+        if "label_columns" in facts:
+            lines["target"] = named_columns(facts["label_columns"])
+        if "left_out" in facts:
+            lines["left out"] = named_columns(facts["left_out"]) + ", as an id is no feature"
+        if "class_names" in facts:
+            lines["classes"] = numbered_names(facts["class_names"])
         work = [
             counted(facts[f"{noun}s"], noun)
             for noun in ("step", "generation", "epoch", "attempt")

@@ -58,7 +58,7 @@ class Run:
         measured: dict[str, Any] = {"train_rows": len(seen), "train_accuracy": float(seen.mean())}
         measured |= {"held_out": bool(held), "rows": len(right), "correct": int(right.sum())}
         measured |= {"accuracy": float(right.mean())} | ({"learned": bool(seen.all())} if problem.exact else {})
-        return self.result(circuit, measured | facts, charts)
+        return self.result(circuit, train.facts | measured | facts, charts)
 
 
 @contextmanager

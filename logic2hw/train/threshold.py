@@ -6,6 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from logic2hw.arrays import Array
+from logic2hw.formats import Layout
 from logic2hw.networks import ThresholdNet
 from logic2hw.networks.validation import require
 from logic2hw.rows import Data
@@ -35,12 +36,15 @@ def train_threshold(
     test: Data = None,
     hold_out: float | None = None,
     target_columns: int | None = None,
+    label_column: str | int | None = None,
+    header: bool | None = None,
     seed: int = 0,
 ) -> Trained:
     """`hidden` gives the neurons of each hidden layer. Without it there is one, which grows until a table is met."""
     require(weights in WEIGHTS, f"--weights cannot be {weights!r}", f"Choose from {', '.join(WEIGHTS)}.")
     require_positive(generations=generations, population=population)
-    problem, random = Problem.read(data, test, hold_out, target_columns, seed), np.random.default_rng(seed)
+    problem = Problem.read(data, test, hold_out, Layout(target_columns, label_column, header), seed)
+    random = np.random.default_rng(seed)
     encoder, targets = thermometer(problem.train, levels), problem.targets()
     bits, choices, outputs = encoded(encoder, problem.train.x), WEIGHTS[weights], targets.shape[1]
     grows, generations = hidden is None and problem.exact, generations or (20_000 if problem.exact else 2_000)

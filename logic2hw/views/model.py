@@ -14,11 +14,11 @@ from logic2hw import files
 from logic2hw.arrays import Array
 from logic2hw.circuit import Circuit
 from logic2hw.errors import about
+from logic2hw.formats.data import keep_data
 from logic2hw.networks import GateNet, HexGrid, ThresholdNet
 from logic2hw.networks.accuracy import correct_rows
-from logic2hw.networks.samples import Samples
 from logic2hw.networks.validation import require
-from logic2hw.rows import Data, Rows, read_rows
+from logic2hw.rows import Data, Rows, read_rows, samples_of
 from logic2hw.views.decision import draw_decisions
 from logic2hw.views.diagram import draw_diagram, is_small, tallest
 from logic2hw.views.figures import new_figure, save_figure
@@ -26,6 +26,7 @@ from logic2hw.views.grid import grid_figure
 from logic2hw.views.layers import draw_layers
 from logic2hw.views.nodes import short
 
+SUFFIXES = (".svg", ".png", ".html")
 _PAGE = """<!doctype html>
 <html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width"><title>{name}</title>
 <style>body {{font: 15px system-ui, sans-serif; max-width: 72em; margin: 2em auto; padding: 0 1em}} img {{width: 100%}}
@@ -47,21 +48,23 @@ def show(
     `data` gives the target curve, or the points on a decision map. `sample` is one input, whose paths are lit.
     """
     output, network = Path(path), circuit.network
-    files.require_suffix(output, ".svg", ".png", ".html")
+    files.require_suffix(output, *SUFFIXES)
     rows = None if data is None else read_rows(network, data, encoded)
-    files.keep_inputs(output, [circuit.path, rows.path if rows else None])
+    files.keep_inputs(output, [circuit.path])
+    keep_data(output, [None if rows is None else rows.path])
     with about(rows.path if rows and rows.path else "the data"):
         scores = circuit.simulate(rows.samples) if rows else None
         right = None if not rows or rows.y is None or scores is None else correct_rows(circuit.netlist, scores, rows.y)
     with about("the input"):
-        bits = None if sample is None else Samples(network, sample, encoded).bits()
+        bits = None if sample is None else samples_of(network, sample, encoded).bits()
         require(bits is None or len(bits) == 1, "is not one sample", "Give a value for each feature.")
     figure, views = _figure(circuit, None if bits is None else bits[0], rows)
     title = [short(circuit.path.name if circuit.path else circuit.name), network.kind]
     title += [f"{network.inputs:,} in, {network.outputs:,} out"]
     title += [] if right is None else [f"{right.sum():,} of {len(right):,} rows right"]
     if bits is not None and not isinstance(network, HexGrid):
-        title.append(f"this input gives {circuit.predict(bits, encoded=True)[0]}")
+        label = int(circuit.predict(bits, encoded=True)[0])
+        title.append(f"this input gives {short(circuit.class_name(label))}")
     figure.suptitle("  ·  ".join(title))
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")

@@ -5,14 +5,14 @@ import pytest
 from PIL import Image
 
 from logic2hw import Circuit, InputError
-from logic2hw.formats import Wanted, read_data
+from logic2hw.formats import Layout, Wanted, read_data
 from logic2hw.networks import Legend
 from tests import nets
 
 
-def table(tmp_path, text, width=2, **options):
+def table(tmp_path, text, width=2, features=(), **layout):
     (tmp_path / "d.csv").write_bytes(text.encode())
-    return read_data(tmp_path / "d.csv", Wanted(width, **options))
+    return read_data(tmp_path / "d.csv", Wanted(width, Legend(features=features), Layout(**layout)))
 
 
 @pytest.mark.parametrize("value", [0.5, 300, -1])
@@ -26,7 +26,7 @@ def test_a_number_that_is_no_byte_keeps_its_value(tmp_path, value):
         "a,b,label\n0,1.5,1\n1,0,0\n",
         "\ufeffa;b;Label\r\n0;1,5;1\r\n\r\n1;0;0\r\n;;\r\n",
         "sep=;\nMy data, 2024;;\n;;\na;b;TARGET\n0;1,5;1\n1;0;0",
-        "Results\n\na\tb\ty\nFALSE\t1.5\tTrue\ntrue\t0\tfalse\n",
+        "Results\n\na\tb\ty\nFALSE\t1.5\t1\ntrue\t0\tfalse\n",
         ",a,b,class\n0,0,1.5,1\n1,1,0,0\n",
         ",0,1,label\n7,0,1.5,1\n8,1,0,0\n",
         "label,a,b\n1,0,1.5\n0,1,0\n",
@@ -49,8 +49,8 @@ def test_without_a_header_labels_are_only_those_asked_for(tmp_path):
 
 
 def test_named_features_are_matched_by_name(tmp_path):
-    assert table(tmp_path, "B,a\n0,1\n", legend=Legend(features=("a", "b"))).x.tolist() == [[1, 0]]
-    assert table(tmp_path, "a,kind,b\n0,7,1\n", legend=Legend(features=("a", "b"))).y.tolist() == [[7]]
+    assert table(tmp_path, "B,a\n0,1\n", features=("a", "b")).x.tolist() == [[1, 0]]
+    assert table(tmp_path, "a,kind,b\n0,7,1\n", features=("a", "b")).y.tolist() == [[7]]
 
 
 @pytest.mark.parametrize(

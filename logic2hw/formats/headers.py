@@ -31,26 +31,9 @@ class Line:
 
 def find_start(lines: Sequence[Line], wanted: Wanted) -> tuple[int, list[str]]:
     """The index of the first line of data among the first lines of a table, and the header, if it has one."""
-    width = Counter(len(line.filled) for line in reversed(lines)).most_common(1)[0][0]
-    said = wanted.layout.header
-    features = set() if count_up(wanted.features) else set(map(name_key, wanted.features))
-    candidates: dict[int, tuple[bool, int]] = {}  # how like a header each line is
-    for index, line in enumerate(lines if said is not False else ()):
-        is_wide = len(line.filled) >= width - 1 and len(line.cells) >= width
-        is_named = is_wide and _has_known_name(line, lines[index + 1 :], features)
-        if is_named or (is_wide and said and not candidates and not line.is_comment):
-            candidates[index] = (True, len(line.filled))
-            if is_named or len(line.filled) >= width:
-                break
-        elif _is_data(line, width):
-            if not candidates and _numbers_the_columns(line, lines[index + 1 :]):
-                candidates[index] = (True, width)
-            break
-        elif is_wide:
-            candidates[index] = (False, len(set(line.filled)))
-    if not candidates:
+    best = None if wanted.layout.header is False else _header_among(lines, wanted)
+    if best is None:
         return _next_row(lines, 0, after_header=False), []
-    best = max(candidates, key=lambda index: (candidates[index], lines[index].is_comment and index))
     header = lines[best].cells
     first = _next_row(lines, best + 1, after_header=True)
     if _gives_units(lines[first], header):
@@ -59,14 +42,44 @@ def find_start(lines: Sequence[Line], wanted: Wanted) -> tuple[int, list[str]]:
     return first, header
 
 
+def _header_among(lines: Sequence[Line], wanted: Wanted) -> int | None:
+    """The line that has a known name, or else the one above the data that is most like a header."""
+    width = Counter(len(line.filled) for line in reversed(lines)).most_common(1)[0][0]
+    features = set() if count_up(wanted.features) else set(map(name_key, wanted.features))
+    likeness: dict[int, tuple[int, bool, bool, int]] = {}
+    for index, line in enumerate(lines):
+        below = lines[index + 1 :]
+        is_wide = len(line.filled) >= width - 1 and len(line.cells) >= width
+        if is_wide and _has_known_name(line, below, features):
+            return index
+        if _is_data(line, width):
+            if not likeness and (wanted.layout.header or _numbers_the_columns(line, below)):
+                return index
+            break
+        if is_wide:
+            order = index if line.is_comment else -index  # of two plain lines the later may be a row, so it stays
+            likeness[index] = (len(set(line.filled)), not line.is_comment, not _stands_apart(line, below), order)
+    return max(likeness, key=likeness.__getitem__, default=None)
+
+
 def _next_row(lines: Sequence[Line], start: int, after_header: bool) -> int:
     """The first line from `start` that is no comment, and no title above a table without a header."""
     for index, line in enumerate(lines[start:], start):
-        alone = len(line.cells) == 1 < len(lines[-1].cells)
-        is_title = alone and not after_header and not is_value(line.cells[0])
-        if not line.is_comment and not is_title:
+        if not line.is_comment and (after_header or not _is_title(line, lines[index + 1 :])):
             return index
     raise InputError("has no row of numbers near its top", "Give a row a sample, under at most one header.")
+
+
+def _is_title(line: Line, below: Sequence[Line]) -> bool:
+    """Whether a line is words in a first cell alone, with no separator after them or an empty row below."""
+    if not below or len(below[-1].cells) == 1 or line.filled != line.cells[:1] or is_value(line.cells[0]):
+        return False
+    return len(line.cells) == 1 or _stands_apart(line, below)
+
+
+def _stands_apart(line: Line, below: Sequence[Line]) -> bool:
+    """Whether an empty row follows a line, as one does a title."""
+    return bool(below) and below[0].number > line.number + 1
 
 
 def _has_known_name(line: Line, below: Sequence[Line], features: set[str]) -> bool:

@@ -4,6 +4,7 @@ import csv
 import re
 from collections import deque
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from itertools import groupby, islice
 from pathlib import Path
 
@@ -11,7 +12,7 @@ import numpy as np
 
 from logic2hw.arrays import Array
 from logic2hw.errors import InputError
-from logic2hw.formats.cells import Numbers, is_number, label_values
+from logic2hw.formats.cells import Numbers, is_number, is_value, label_values
 from logic2hw.formats.columns import Columns, Table, choose_columns
 from logic2hw.formats.containers import decoding
 from logic2hw.formats.dataset import Dataset, Wanted
@@ -45,6 +46,8 @@ def read_table(path: Path, wanted: Wanted) -> Dataset:
         first, header = find_start(top, wanted)
         table = _table(header, top[first:])
         columns = choose_columns(table, wanted)
+        if wanted.width is None and not wanted.features:
+            columns = _without_remarks(columns, table, (_cells(line, separator) for line in lines(first)))
         roles = _roles(columns, table.width).ljust(len(top[first].cells), _BLANK)
         places = np.array(numbers[first:])
         quick = _quickly(lambda: lines(first), len(places), separator, roles)
@@ -61,7 +64,7 @@ def _filled_lines(path: Path) -> Iterator[tuple[int, str]]:
         with path.open(encoding="utf-8-sig") as stream:
             numbered = enumerate(stream, 1)
             for number, line in numbered:
-                if '"' in line and _quote_is_open(line):
+                if '"' in line and line.count('"') % 2 and _OPEN_QUOTE.search(line):
                     yield number, _joined(number, line, numbered).rstrip("\n")
                 elif _FILLED.search(line):
                     yield number, line.rstrip("\n")
@@ -69,10 +72,6 @@ def _filled_lines(path: Path) -> Iterator[tuple[int, str]]:
         remedy = 'Save a table as "CSV UTF-8". docs/data.md lists the other formats.'
         cause = f"is not data in a known format, nor UTF-8 text (it holds the byte {error.object[error.start]:#04x})"
         raise InputError(cause, remedy) from error
-
-
-def _quote_is_open(text: str) -> bool:
-    return text.count('"') % 2 == 1 and _OPEN_QUOTE.search(text) is not None
 
 
 def _joined(number: int, text: str, following: Iterator[tuple[int, str]]) -> str:
@@ -124,6 +123,16 @@ def _table(header: list[str], rows: list[Line]) -> Table:
 
 def _filled_width(cells: list[str]) -> int:
     return max((column + 1 for column, cell in enumerate(cells) if cell), default=0)
+
+
+def _without_remarks(columns: Columns, table: Table, rows: Iterator[list[str]]) -> Columns:
+    """The columns to train on, less those that are empty or hold the same words in every row."""
+    samples = {column: set(table.sample(column)) for column in columns.features if table.header}
+    remarks = {column: cells.pop() for column, cells in samples.items() if len(cells) == 1}
+    remarks = {column: text for column, text in remarks.items() if not is_value(text)}
+    while remarks and (cells := next(rows, None)):
+        remarks = {column: text for column, text in remarks.items() if cells[column : column + 1] == [text]}
+    return replace(columns, features=[column for column in columns.features if column not in remarks])
 
 
 def _roles(columns: Columns, width: int) -> str:

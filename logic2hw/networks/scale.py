@@ -1,5 +1,7 @@
 """Refusing data on another scale than a model's. Pixels come as 0 to 1 or as 0 to 255, and either would run."""
 
+from weakref import WeakKeyDictionary
+
 import numpy as np
 
 from logic2hw import progress
@@ -13,14 +15,17 @@ _BRIGHT = 100
 _BRIGHT_SHARE = 0.02  # of the values of images, and more than outliers make up
 _FAR_ABOVE_ONE = 16
 _ENOUGH_VALUES = 16  # so that a table's row of small values is not taken for a change of scale
+_SPANS = WeakKeyDictionary[Encoder, tuple[float, float]]()  # as finding one takes longer than predicting a row
 
 
 def check_scale(encoder: Encoder | None, rows: Array) -> None:
     """Refuse `(rows, features)` values that cannot be on the scale of the encoder's thresholds."""
     if not (isinstance(encoder, Thermometer | Binary) and rows.size):
         return
-    low, high = encoder.span
+    low, high = _SPANS.get(encoder) or _SPANS.setdefault(encoder, encoder.span)
     if low <= 1 and not 0 < high < 1 and high <= _FAR_ABOVE_ONE:
+        return
+    if high >= 1 and rows.item(rows.size // 2) > 1:  # which settles most calls at once
         return
     glance = rows[:: max(1, rows.size // _GLANCE)]
     if high < 1:
@@ -54,7 +59,8 @@ def _check_not_bytes(encoder: Encoder, rows: Array) -> None:
 
 
 def _lies_in_unit_interval(rows: Array) -> bool:
-    return bool(0 <= float(rows.min()) < float(rows.max()) <= 1)
+    top = float(rows.max())
+    return top <= 1 and 0 <= float(rows.min()) < top
 
 
 def _has_fractions_for_bytes(encoder: Thermometer | Binary, rows: Array) -> bool:

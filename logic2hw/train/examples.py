@@ -9,8 +9,9 @@ from logic2hw import progress
 from logic2hw.arrays import Array, first_true
 from logic2hw.errors import InputError, about
 from logic2hw.formats import Layout, Wanted
-from logic2hw.networks import Legend
+from logic2hw.networks import Encoder, Legend
 from logic2hw.networks.labels import class_names, class_numbers, from_text, numbered
+from logic2hw.networks.scale import check_scale
 from logic2hw.networks.validation import require
 from logic2hw.rows import Data, read_source
 from logic2hw.wording import named_columns
@@ -164,6 +165,12 @@ class Problem:
             return cls(examples, None, classes, exact)
         order = np.random.default_rng(seed).permutation(rows)
         return cls(examples.take(np.sort(order[count:])), examples.take(np.sort(order[:count])), classes, exact)
+
+    def check_held(self, encoder: Encoder | None) -> None:
+        """Refuse rows to test on that are on another scale, before any time is spent on training."""
+        if self.held:
+            with about(self.held.source):
+                check_scale(encoder, self.held.x)
 
     def targets(self, pair: bool = False) -> Array:
         """`(rows, outputs)` bits for the training rows. Two classes share one output, unless they are to `pair`."""

@@ -47,6 +47,7 @@ def train_gates(
     problem = Problem.read(data, test, hold_out, Layout(target_columns, label_column, header), seed)
     random = np.random.default_rng(seed)
     encoder, targets = thermometer(problem.train, levels), problem.targets(pair=True)
+    problem.check_held(encoder)
     bits = encoded(encoder, problem.train.x)
     (rows, inputs), outputs = bits.shape, targets.shape[1]
     widths = _usual_widths(inputs, outputs, problem.exact) if layers is None else list(layers)

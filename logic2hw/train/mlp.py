@@ -63,6 +63,7 @@ def train_mlp(
     else:
         spread = np.where(x.max(axis=0) > x.min(axis=0), x.std(axis=0, dtype=float), 1)
     rounding = Rounding(*fixed_point(problem.train, input_bits), centre, sizes[-1] == problem.train.y.shape[1])
+    problem.check_held(rounding.encoder)
     checked = np.sort(random.permutation(len(x))[:_CHECKED_ROWS])
     scaled = np.empty(x.shape, np.float32)
     for start in range(0, len(x), _BATCH):

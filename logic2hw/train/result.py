@@ -42,8 +42,6 @@ class Trained(Summarised):
         lines = {"net": f"{kind}, {shape}: {counted(facts['source_gates'], UNITS[kind])}"}
         if "label_columns" in facts:
             lines["target"] = named_columns(facts["label_columns"])
-        if "left_out" in facts:
-            lines["left out"] = named_columns(facts["left_out"]) + ", as an id is no feature"
         if "class_names" in facts:
             lines["classes"] = numbered_names(facts["class_names"])
         work = [

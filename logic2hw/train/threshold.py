@@ -46,6 +46,7 @@ def train_threshold(
     problem = Problem.read(data, test, hold_out, Layout(target_columns, label_column, header), seed)
     random = np.random.default_rng(seed)
     encoder, targets = thermometer(problem.train, levels), problem.targets()
+    problem.check_held(encoder)
     bits, choices, outputs = encoded(encoder, problem.train.x), WEIGHTS[weights], targets.shape[1]
     grows, generations = hidden is None and problem.exact, generations or (20_000 if problem.exact else 2_000)
     usual = [2 * outputs if grows else min(64, _SAMPLE_NEURONS * outputs)]

@@ -202,7 +202,16 @@ def test_pandas_numbers_the_columns_that_have_no_names(tmp_path, x, index):
 
 
 @pytest.mark.parametrize(
-    "top", ["2019,2020,label", "No,Na,label", "Weather,,\na,b,label", "a,b,label\nm/s,C,", "a,b,kind\n(m),(s),-"]
+    "top",
+    [
+        "Oslo,May,dry\n\na,b,c",
+        "# Oslo,May,dry\na,b,c",
+        "2019,2020,label",
+        "No,Na,label",
+        "Weather,,\na,b,label",
+        "a,b,label\nm/s,C,",
+        "a,b,kind\n(m),(s),-",
+    ],
 )
 def test_headers_that_look_like_data(tmp_path, top):
     assert table(tmp_path, f"{top}\n0.5,1,cat\n1,0,dog\n", None).x.tolist() == [[0.5, 1], [1, 0]]
@@ -250,3 +259,16 @@ def test_each_result_has_its_line(cli, tmp_path):
 def test_a_quote_that_is_not_closed_swallows_no_rows(tmp_path):
     with pytest.raises(InputError, match="line 2 opens a quote"):
         table(tmp_path, 'a,b,label\n0,1,"cat\n1,1,dog\n')
+
+
+@pytest.mark.parametrize("title", ["Readings\n", "Readings,,\n,,\n", "# Readings, May\n"])
+def test_a_title_needs_no_header_below_it(tmp_path, title):
+    assert table(tmp_path, f"{title}0,1,1\n1,1,0\n", 3).x.tolist() == [[0, 1, 1], [1, 1, 0]]
+
+
+@pytest.mark.parametrize("remark", ["checked", ""])
+def test_training_leaves_out_a_column_that_says_nothing(tmp_path, remark):
+    text = "a,remarks,label\n" + f"0,{remark},1\n" * 60
+    assert table(tmp_path, text, None).left_out == ("remarks",)
+    with pytest.raises(InputError, match="line 2, column 2"):
+        table(tmp_path, text + "1,faulty,0\n", None)

@@ -9,7 +9,7 @@ from PIL import Image
 from logic2hw import Circuit, InputError
 from logic2hw.networks import Binary, Legend, Thermometer
 from logic2hw.rows import read_rows
-from logic2hw.train import train_threshold
+from logic2hw.train import train_gates, train_mlp, train_threshold
 from tests import nets
 
 PIXELS = np.random.default_rng(0).integers(0, 256, (20, 16))
@@ -71,6 +71,14 @@ def test_a_model_takes_the_data_that_it_was_trained_on():
     x[40] = 1
     circuit = train_threshold((x, x[:, 0] > 0), levels=1, generations=1, hold_out=0).circuit
     assert (circuit.encode(x) == (x > 0)).all()
+
+
+@pytest.mark.parametrize("train", [train_gates, train_mlp, train_threshold])
+def test_rows_to_test_on_are_checked_before_training(train, monkeypatch):
+    monkeypatch.delattr("logic2hw.train.running.Run.steps")
+    y = np.arange(20) % 2
+    with pytest.raises(InputError, match="its values lie from 0 to 1"):
+        train((PIXELS, y), test=(PIXELS / 255, y))
 
 
 def test_a_png_of_16_bits_is_on_the_scale_of_the_model(tmp_path):

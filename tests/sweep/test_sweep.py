@@ -1,4 +1,5 @@
 import csv
+import io
 import json
 import math
 import shutil
@@ -6,6 +7,7 @@ import signal
 import subprocess
 import sys
 import time
+import zipfile
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -14,7 +16,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import logic2hw
-from logic2hw.sweep import Plan, read_plan, table
+from logic2hw.sweep import Plan, read_plan, table, work
 from logic2hw.sweep.cluster import connected
 
 distributed, psutil = pytest.importorskip("distributed"), pytest.importorskip("psutil")
@@ -153,3 +155,12 @@ def test_a_file_of_the_user_is_not_replaced(cli, tmp_path, name):
 
 def test_text_is_no_formula_in_the_csv():
     assert table.to_csv([{"name": "=1+1", "loss": -0.5}]) == b"name,loss\n'=1+1,-0.5\n"
+
+
+def test_a_model_travels_with_the_files_that_are_read_beside_it(tmp_path):
+    plan = read_plan(plan_in(tmp_path, 'model = "xor.l2hw"\n[prune]\nexpect = "xor.csv"\nheader = false\n'))
+    (tmp_path / "training_config.json").write_text("{}")
+    place, archive = work.pack(plan.inputs["xor.l2hw"], plan.beside("xor.l2hw"))
+    assert zipfile.ZipFile(io.BytesIO(archive)).namelist() == [place, place.replace("xor.l2hw", "training_config.json")]
+    command = plan.commands(plan.points[0], {"xor.l2hw": place, "xor.csv": "there"})[0]
+    assert command[2:4] == ["--expect=there", "--no-header"]

@@ -43,7 +43,8 @@ def test_a_missing_label_of_a_frame_is_no_class():
 
 
 def test_the_result_says_how_the_table_was_read(train):
-    lines = train(weather(Y + 1), *QUICK[:-1]).out
+    result = train(weather(Y + 1), *QUICK[:-1])
+    lines = result.out + result.err
     assert "column 'label'" in lines and "column 'id'" in lines and "0 is '1', 1 is '2', 2 is '3'" in lines
 
 

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -15,8 +15,9 @@ from logic2hw import emit, files, progress
 from logic2hw.arrays import Array, every_row
 from logic2hw.errors import about
 from logic2hw.formats import Hints, read_model, read_object, to_l2hw, to_safetensors
-from logic2hw.formats.comparison import confirmed, reference_scores
+from logic2hw.formats.comparison import reference_scores
 from logic2hw.formats.expectation import read_expectation
+from logic2hw.formats.hints import parse_shape
 from logic2hw.netlist import Netlist
 from logic2hw.networks import Network, Thermometer
 from logic2hw.networks.accuracy import correct_rows
@@ -47,16 +48,20 @@ def load(
     *,
     gate_form: str | None = None,
     threshold: float | None = None,
+    sample_shape: Sequence[int] | str | None = None,
+    feature_dim: int | None = None,
+    torchlogix_release: str | None = None,
     input_format: str | None = None,
     exact_arithmetic: bool = False,
     expect: object = None,
 ) -> "Circuit":
     """Read a model file, a live PyTorch module, a list of a binarizer and a module, or a state dict.
 
-    `classes`, `inputs` and `gate_form` ("warp" or "light") are for models that do not store them. `threshold` gives a
-    model without an encoder one that takes values above it as 1. `input_format`, such as "u8/255", names the values
-    that a graph with no input quantizer takes. `exact_arithmetic` accepts exact sums where float rounding decides a
-    comparison in the source.
+    `classes`, `inputs`, `gate_form` ("warp", "light" or "walsh"), `sample_shape`, `feature_dim` (of a torchlogix
+    binarizer) and `torchlogix_release` are for models that do not store them. `threshold` gives a model without an
+    encoder one that takes values above it as 1. `input_format`, such as "u8/255", names the values that a graph with
+    no input quantizer takes. `exact_arithmetic` accepts exact sums where float rounding decides a comparison in the
+    source.
 
     `expect` holds rows with the source's own answers: the path of an `.npz` or a dict, with `x` and `y` or `outputs`,
     or the pair `(x, y)`. It settles what the file leaves open, and a reading that disagrees with it is refused.
@@ -66,9 +71,12 @@ def load(
         classes=classes,
         inputs=inputs,
         gate_form=gate_form,
+        sample_shape=None if sample_shape is None else parse_shape(sample_shape),
+        feature_dim=feature_dim,
+        torchlogix_release=torchlogix_release,
         input_format=None if input_format is None else FixedPoint.parse(input_format),
         exact_arithmetic=exact_arithmetic,
-        expect=None if expect is None else read_expectation(expect),
+        expect=None if expect is None else read_expectation(expect).binarized(threshold),
     )
     network = read_model(path, hints) if path else read_object(source, hints)
     if threshold is not None:
@@ -76,9 +84,6 @@ def load(
             require(not network.encoder, "the model has an encoder of its own", "Leave out --threshold.")
             require(np.isfinite(threshold), f"the threshold is {threshold}", "Give a number.")
             network = replace(network, encoder=Thermometer.per_feature(np.full(network.inputs, float(threshold))))
-    if hints.expect:
-        with about(path or "the model"):
-            network = confirmed(network, hints.expect)
     return Circuit(network, path)
 
 

@@ -15,9 +15,18 @@ class Model:
     classes: Annotated[int | None, Option(min=1, help="The number of classes, if the file does not store it.")] = None
     inputs: Annotated[int | None, Option(min=1, help="The number of inputs, if the file does not store it.")] = None
     gate_form: Annotated[
-        str | None, Option(metavar="warp|light", help="A torchlogix state dict's parametrization.")
+        str | None, Option(metavar="warp|light|walsh", help="A torchlogix state dict's parametrization.")
     ] = None
     threshold: Annotated[float | None, Option(help="For a model with no encoder: values above this are 1.")] = None
+    sample_shape: Annotated[
+        str | None, Option(metavar="3,32,32", help="The shape of a sample, if the file does not store it.")
+    ] = None
+    feature_dim: Annotated[
+        int | None, Option(metavar="AXIS", help="The feature_dim of a torchlogix state dict's binarizer.")
+    ] = None
+    torchlogix_release: Annotated[
+        str | None, Option(metavar="0.2.2", help="The release that a file's learned thresholds are from.")
+    ] = None
     input_format: Annotated[
         str | None, Option(metavar="u8|u8/255|s12/16", help="The values that a graph with no input quantizer takes.")
     ] = None

@@ -4,7 +4,7 @@ import io
 import math
 import re
 import zipfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -14,9 +14,12 @@ from logic2hw.arrays import Array
 from logic2hw.formats import pickles
 from logic2hw.formats.containers import MAX_MODEL_BYTES, decoding, from_bfloat16, require_size
 from logic2hw.formats.pickles import Call, Global
-from logic2hw.formats.saved import MAX_NESTING, Foreign, Saved
+from logic2hw.formats.saved import MAX_NESTING, Foreign, Saved, StateDict
 from logic2hw.networks.validation import require
 
+_SMALL_BYTES = 2**24  # No model past the limits fits in these, and unpacking them is quick.
+_ALWAYS_UNPACKED_BYTES = 2**28
+_MAX_EXPANSION = 100  # of a model file, beyond those
 _LEGACY_MAGIC = 0x1950A86A20F9469CFC6C
 _STORAGES = {
     "Double": "f8", "Float": "f4", "Half": "f2", "BFloat16": "u2", "Long": "i8", "Int": "i4", "Short": "i2",
@@ -24,47 +27,83 @@ _STORAGES = {
 }  # fmt: skip
 
 
-def read_zip(path: Path, limit: int = MAX_MODEL_BYTES) -> Saved:
+def read_zip(path: Path, limit: int = MAX_MODEL_BYTES, check: Callable[[Saved], None] | None = None) -> Saved:
+    """`check` is shown a large archive first, with arrays that have their shapes and types but no values."""
     with decoding("an .npz archive or a PyTorch file"), zipfile.ZipFile(path) as archive:
-        require_size(sum(member.file_size for member in archive.infolist()), limit, "unpacked, it")
-        names = archive.namelist()
-        index = next((name for name in names if name.endswith("/data.pkl")), None)
-        if index is None:
-            return Saved({name.removesuffix(".npy"): _npy(archive, name) for name in names if name.endswith(".npy")})
-        folder = index.removesuffix("data.pkl")
-        require(f"{folder}constants.pkl" not in names, "it is a TorchScript program", "Save the model with torch.save.")
-        order = archive.read(f"{folder}byteorder") if f"{folder}byteorder" in names else b"little"
-        require(order == b"little", "it was saved on a big-endian machine", "Load and save it on another.")
-        objects = _Objects(lambda key: archive.read(f"{folder}data/{key}"))
-        return Saved(objects.restore(pickles.parse(io.BytesIO(archive.read(index)))))
+        members = archive.infolist()
+        unpacked = sum(member.file_size for member in members)
+        require_size(unpacked, limit, "unpacked, it")
+        is_plain = all(member.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for member in members)
+        require(is_plain, "it is compressed otherwise than NumPy and PyTorch do", "Save it again with one of them.")
+        if check:
+            limit = min(limit, unpacking_limit(path))
+            if unpacked > _SMALL_BYTES:
+                check(_unzipped(archive, limit, outline=True))
+            cause = f"it unpacks to {unpacked:,} bytes, over the limit of {limit:,} for a file of its size"
+            require(unpacked <= limit, cause, "Save the model alone, without compression.")
+        return _unzipped(archive, limit, outline=False)
 
 
-def _npy(archive: zipfile.ZipFile, name: str) -> Any:
+def unpacking_limit(path: Path) -> int:
+    """The most bytes that the arrays of a model file may take."""
+    return min(MAX_MODEL_BYTES, _ALWAYS_UNPACKED_BYTES + _MAX_EXPANSION * path.stat().st_size)
+
+
+def _unzipped(archive: zipfile.ZipFile, limit: int, outline: bool) -> Saved:
+    names = archive.namelist()
+    index = next((name for name in names if name.endswith("/data.pkl")), None)
+    if index is None:
+        arrays = [name for name in names if name.endswith(".npy")]
+        return Saved({name.removesuffix(".npy"): _npy(archive, name, limit, outline) for name in arrays})
+    folder = index.removesuffix("data.pkl")
+    require(f"{folder}constants.pkl" not in names, "it is a TorchScript program", "Save the model with torch.save.")
+    order = _member(archive, f"{folder}byteorder") if f"{folder}byteorder" in names else b"little"
+    require(order == b"little", "it was saved on a big-endian machine", "Load and save it on another.")
+    require_size(archive.getinfo(index).file_size, limit, "unpacked, it")
+    objects = _Objects(None if outline else lambda key: _member(archive, f"{folder}data/{key}"), limit)
+    return Saved(objects.restore(pickles.parse(io.BytesIO(_member(archive, index)))))
+
+
+def _member(archive: zipfile.ZipFile, name: str) -> bytes:
+    """`ZipFile.read` would inflate a member past the size that it declares."""
+    with archive.open(name) as stream:
+        return stream.read(archive.getinfo(name).file_size)
+
+
+def _npy(archive: zipfile.ZipFile, name: str, limit: int, outline: bool) -> Any:
+    size = archive.getinfo(name).file_size
     with archive.open(name) as stream:
         major, _ = np.lib.format.read_magic(stream)
         header = np.lib.format.read_array_header_1_0 if major == 1 else np.lib.format.read_array_header_2_0
         shape, _, dtype = header(stream)
         if dtype.hasobject:
-            return _load(io.BytesIO(stream.read()))
-        require(math.prod(shape) * dtype.itemsize <= archive.getinfo(name).file_size, f"{name} is truncated")
+            return None if outline else _load(io.BytesIO(stream.read(size)), limit)
+        require(math.prod(shape) * dtype.itemsize <= size, f"{name} is truncated")
+        if outline:
+            return _hollow(shape, dtype)
         stream.seek(0)
         return np.lib.format.read_array(stream, allow_pickle=False)
 
 
+def _hollow(shape: Sequence[int], dtype: np.dtype) -> Array:
+    """An array that takes no memory."""
+    return np.broadcast_to(np.zeros((), dtype), shape)
+
+
 def read_pickle(path: Path) -> Saved:
     with decoding("a PyTorch file or a pickle"):
-        return Saved(_load(io.BytesIO(path.read_bytes())))
+        return Saved(_load(io.BytesIO(path.read_bytes()), unpacking_limit(path)))
 
 
-def _load(stream: BinaryIO, depth: int = 0) -> Any:
+def _load(stream: BinaryIO, limit: int, depth: int = 0) -> Any:
     """A plain pickle, or the legacy `torch.save`: five pickles, and then each storage after its length."""
     first = pickles.parse(stream)
     if first != _LEGACY_MAGIC:
-        return _Objects(dict[str, bytes]().__getitem__).restore(first, depth)
+        return _Objects(dict[str, bytes]().__getitem__, limit).restore(first, depth)
     _, _, root, keys = (pickles.parse(stream) for _ in range(4))
     sizes = dict(_item_sizes(root))
     stored = {key: stream.read(int.from_bytes(stream.read(8), "little") * sizes[key]) for key in map(str.strip, keys)}
-    return _Objects(stored.__getitem__).restore(root, depth)
+    return _Objects(stored.__getitem__, limit).restore(root, depth)
 
 
 def _item_sizes(root: Any) -> list[tuple[str, int]]:
@@ -88,8 +127,10 @@ def _storage_type(storage: Global) -> np.dtype:
 class _Objects:
     """Turns the calls that make tensors, arrays and dicts into those, and any other into a `Foreign`."""
 
-    def __init__(self, stored: Callable[[str], bytes]) -> None:
+    def __init__(self, stored: Callable[[str], bytes] | None, limit: int) -> None:
+        """`stored` gives the bytes of a storage. Without it, tensors are hollow."""
         self._stored = stored
+        self._limit = limit
         self._storages: dict[str, Array] = {}
         self._done: dict[int, Any] = {}
         self._bytes = 0
@@ -118,7 +159,7 @@ class _Objects:
             case "persistent_load":
                 return self._storage(*arguments[1:3]) if arguments[0] == "storage" else arguments[1]
             case "_load_from_bytes":
-                return _load(io.BytesIO(arguments[0]), depth)
+                return _load(io.BytesIO(arguments[0]), self._limit, depth)
             case "_rebuild_tensor" | "_rebuild_tensor_v2":
                 return self._tensor(*arguments[:4])
             case "_rebuild_parameter" | "_rebuild_parameter_with_state":
@@ -134,16 +175,19 @@ class _Objects:
             case "_reconstruct":
                 return _array(*state[-4:])
             case "OrderedDict" | "defaultdict":
-                return self.restore(call.entries, depth - 1)
+                entries = self.restore(call.entries, depth - 1)
+                modules = state.get("_metadata") if isinstance(state, dict) else None
+                return StateDict(entries, modules) if isinstance(modules, dict) else entries
             case "_reconstructor":
-                name = arguments[0].name
+                function = arguments[0]
+                name = function.name
         parts = [*(state if isinstance(state, list) else [state]), self.restore(call.entries, depth)]
         fields = {key: item for part in parts if isinstance(part, dict) for key, item in part.items()}
-        return Foreign(name.rpartition(".")[2], fields)
+        return Foreign(name.rpartition(".")[2], fields, function.module if isinstance(function, Global) else "")
 
     def _storage(self, kind: Global, key: str) -> Array:
         if str.strip(key) not in self._storages:
-            values = np.frombuffer(self._stored(key), _storage_type(kind))
+            values = np.frombuffer(self._stored(key) if self._stored else b"", _storage_type(kind))
             self._storages[key] = from_bfloat16(values) if kind.name == "BFloat16Storage" else values
         return self._storages[key]
 
@@ -152,8 +196,10 @@ class _Objects:
             len(shape) <= 16 and all(type(n) is int and n >= 0 for n in [offset, *shape, *strides]),
             "a tensor is damaged",
         )
+        if self._stored is None:
+            return _hollow(shape, storage.dtype)
         self._bytes += math.prod(shape) * storage.itemsize
-        require_size(self._bytes, MAX_MODEL_BYTES, "unpacked, it")
+        require_size(self._bytes, self._limit, "unpacked, it")
         # The constructor checks that the view stays inside the storage.
         size = storage.itemsize
         return np.ndarray(shape, storage.dtype, storage, offset * size, [stride * size for stride in strides])

@@ -3,7 +3,7 @@
 import numpy as np
 
 from logic2hw.formats.gate_stack import GateStack
-from logic2hw.formats.hints import Hints, needed
+from logic2hw.formats.hints import Hints
 from logic2hw.formats.levels import by_level
 from logic2hw.formats.saved import Saved
 from logic2hw.networks import ZERO, GateNet, Legend
@@ -23,7 +23,8 @@ def read(saved: Saved, hints: Hints) -> GateNet | None:
         isinstance(circuit, dict) and {"gates", "outputs"} <= circuit.keys() and isinstance(circuit["gates"], list)
     ):
         return None
-    inputs, gates = needed("inputs", circuit.get("n_inputs"), hints.inputs), circuit["gates"]
+    inputs = hints.input_count(circuit.get("n_inputs"))
+    gates = circuit["gates"]
     stack = GateStack([inputs], legend=Legend(tuple(circuit.get("input_shape") or ())))
     units = {gate["gate_id"]: unit for unit, gate in enumerate(gates)}
     sums = {node["node_id"]: node for node in circuit.get("sum_nodes", [])}

@@ -1,6 +1,6 @@
 """Comparing a reading of a model with the answers of its source."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -33,30 +33,20 @@ class Comparison:
         return int((self.wrong | self.tied).sum())
 
 
-def confirmed(network: Network, expect: Expectation) -> Network:
-    """The network with a record that it gives the expected answers, or a refusal."""
-    comparison = compare(network, expect)
-    if not comparison.agrees:
-        raise disagreement(comparison, expect)
-    return replace(network, provenance=network.provenance.confirmed(evidence(expect)))
-
-
-def evidence(expect: Expectation) -> str:
+def evidence_in_words(expect: Expectation) -> str:
     answers = "classes" if expect.outputs is None else "outputs"
     return f"the {answers} of {counted(len(expect.x), 'row')} from {expect.name}"
 
 
-def disagreement(comparison: Comparison, expect: Expectation) -> InputError:
+def disagreement(comparison: Comparison, expect: Expectation, readings: int) -> InputError:
+    """The refusal of the closest of so many readings."""
     first = int((comparison.wrong if comparison.wrong.any() else comparison.tied).argmax())
+    subject = "as read here, it" if readings == 1 else f"the closest of {readings:,} ways to read it"
     cause = (
-        f"as read here, it differs from {expect.name} on {comparison.differences:,} of "
+        f"{subject} differs from {expect.name} on {comparison.differences:,} of "
         f"{counted(len(expect.x), 'row')}, first on row {first}"
     )
-    remedy = (
-        "Check that those are this model's own answers in eval mode, not the true labels, for x exactly as the "
-        "model takes it. If they are, the model does something that its file does not hold."
-    )
-    return InputError(cause, remedy)
+    return InputError(cause, expect.remedy)
 
 
 def compare(network: Network, expect: Expectation) -> Comparison:

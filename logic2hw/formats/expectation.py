@@ -2,7 +2,8 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +13,16 @@ from logic2hw.arrays import Array
 from logic2hw.errors import about
 from logic2hw.formats import checkpoints, containers
 from logic2hw.formats.ordering import listing
+from logic2hw.formats.tensors import to_array
 from logic2hw.networks.validation import require
 
+_TELLING_ROWS = 16  # whose answer is not the commonest
 _HOW_TO_SAVE = "Save rows with the model's answers: np.savez(file, x=x, outputs=model(x)), or y= for its classes."
+
+_CHECK_THE_ROWS = (
+    "Check that those are this model's own answers in eval mode, not the true labels, for x shaped and scaled as the "
+    "model takes it. If they are, the model does something that its file does not hold."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,10 +33,35 @@ class Expectation:
     y: Array | None = None  # (rows,) the source's own classes
     outputs: Array | None = None  # (rows, outputs) the source's own real outputs
     name: str = "the expected rows"  # for messages
+    remedy: str = _CHECK_THE_ROWS  # for a reading that disagrees
 
     @property
     def sample_shape(self) -> tuple[int, ...]:
         return tuple(self.x.shape[1:])
+
+    @property
+    def classes(self) -> Array:
+        """`y`, or else the highest output of each row."""
+        if self.y is not None:
+            return self.y
+        assert self.outputs is not None
+        return np.asarray(self.outputs.argmax(axis=1))
+
+    @cached_property
+    def is_telling(self) -> bool:
+        """Whether the answers vary enough that a wrong reading will not give them all by chance."""
+        _, counts = np.unique(self.classes if self.outputs is None else self.outputs, axis=0, return_counts=True)
+        return bool(len(self.x) - counts.max() >= _TELLING_ROWS)
+
+    def binarized(self, threshold: float | None) -> "Expectation":
+        """For a model that takes bits, and is given an encoder by `--threshold`. The rows may be bits already."""
+        if threshold is None or np.isin(self.x, (0, 1)).all():
+            return self
+        return replace(self, x=(self.x > threshold).astype(np.uint8))
+
+    def head(self, rows: int) -> "Expectation":
+        y, outputs = (None if answers is None else answers[:rows] for answers in (self.y, self.outputs))
+        return replace(self, x=self.x[:rows], y=y, outputs=outputs)
 
 
 def read_expectation(source: object) -> Expectation:
@@ -55,7 +88,7 @@ def _named(source: Any) -> Mapping[str, Any]:
 
 
 def _as_array(value: Any) -> Array:
-    return np.asarray(value.detach().cpu() if hasattr(value, "detach") else value)
+    return to_array(value) if hasattr(value, "detach") else np.asarray(value)
 
 
 def _are_whole(values: Array) -> bool:

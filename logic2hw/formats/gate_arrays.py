@@ -1,5 +1,6 @@
 """Gate nets saved as loose arrays: state dicts, checkpoints and exports. They are known by structure, not by key."""
 
+import math
 import re
 from dataclasses import dataclass
 
@@ -7,24 +8,33 @@ import numpy as np
 
 from logic2hw.arrays import Array
 from logic2hw.errors import InputError
-from logic2hw.formats import gate_wiring
-from logic2hw.formats.binarizers import thermometer
-from logic2hw.formats.gate_functions import functions_of
+from logic2hw.formats import gate_wiring, state_inputs, state_trees
+from logic2hw.formats.array_order import chosen_order
+from logic2hw.formats.choices import Choices, Question
+from logic2hw.formats.gate_functions import functions_of, unstored_form
 from logic2hw.formats.gate_stack import GateStack
-from logic2hw.formats.hints import Hints, needed
-from logic2hw.formats.ordering import listing, possible_orders, unordered
-from logic2hw.formats.saved import Saved, last_part
-from logic2hw.networks import GateNet, Legend
-from logic2hw.networks.validation import require, whole
+from logic2hw.formats.gate_wiring import Wiring
+from logic2hw.formats.group_sums import unstored_group_sum
+from logic2hw.formats.hints import Hints
+from logic2hw.formats.ordering import listing, possible_orders
+from logic2hw.formats.saved import WHOLE_MODULE, Saved, last_part
+from logic2hw.formats.torchlogix_models import Architecture
+from logic2hw.networks import GateNet
+from logic2hw.networks.validation import MAX_UNITS, require, require_at_most, whole
 
-_WHOLE_MODULE = "Save the whole module with torch.save(model, file), or pass it to logic2hw.load."
 _NO_WIRING = """Export from the live model, which has it:
     import logic2hw
     logic2hw.load(model).save("model.l2hw")"""
 
 _IDS = re.compile(r"(.*[._])?(gates?|ops?|gate_?(types?|ids?)|types|functions)([._]?\d+)*")
-_NOT_GATES = re.compile(r"thresh|raw_diffs|dataset|(^|\.)(input|output|x|y|(top_)?c)$|(connections|mapping)\.weights$")
+_NOT_GATES = re.compile(
+    r"thresh|raw_diffs|dataset|tree_weights|(^|\.)(input|output|x|y|(top_)?c)$|(connections|mapping)\.weights$"
+)
 _TRAINED = re.compile(r"weights?|bias|w|running_(mean|var)")
+_CHANGES_VALUES = re.compile(r"mean|std|scale|shift|offset|mask|(rand)?perm(utation)?")
+_TABLE_SIZES = (2, 4, 8, 16, 32, 64)
+_GATE_AXIS = Question("it does not say which axis of 16 is the gates", "save the whole module")
+_DWN_DEFAULTS = "its LUT layers have ste=True and its GroupSum has no randperm, as is DWN's default"
 
 
 @dataclass(frozen=True)
@@ -34,28 +44,38 @@ class _Gates:
     stacked: bool = False  # with the other layers in one array, and so perhaps padded
 
 
+def gate_count(saved: Saved) -> int:
+    """The gates in the arrays of a file, going by their shapes."""
+    arrays = [saved.tensors[name] for name in _gate_names(saved)]
+    return sum(array.size // (_numbers_a_gate(array) if array.dtype.kind == "f" else 1) for array in arrays)
+
+
+def _numbers_a_gate(array: Array) -> int:
+    return int(array.shape[-1]) if array.shape[-1] in _TABLE_SIZES else 16
+
+
 def read(saved: Saved, hints: Hints) -> GateNet | None:
     tensors = saved.tensors
-    if any(last_part(name) == "bias" for name in tensors) and not gate_wiring.wiring_names(tensors):
+    is_wired = bool(gate_wiring.wiring_names(tensors))
+    if any(last_part(name) == "bias" for name in tensors) and not is_wired:
         return None
-    require(
-        not any("tree_weights" in name for name in tensors),
-        "a state dict of convolutions leaves out their pooling and padding",
-        _WHOLE_MODULE,
-    )
-    names = [name for name, array in tensors.items() if _holds_gates(name.lower(), array)]
-    if not names:
+    names = _gate_names(saved)
+    convolutions = state_trees.convolution_names(saved)
+    if not names and not convolutions:
         return None
-    if not gate_wiring.wiring_names(tensors):
-        if not all(16 in tensors[name].shape or tensors[name].dtype.kind != "f" for name in names):
+    if not is_wired:
+        from_torchlogix = convolutions or any(last_part(path) == "connections" for path in saved.module_paths)
+        if not (from_torchlogix or all(16 in tensors[name].shape or tensors[name].dtype.kind != "f" for name in names)):
             return None
-        raise InputError(f"it holds the gates of {len(names)} layers but no wiring", _NO_WIRING)
-    orders = possible_orders(names)
-    if len(orders) != 1:
-        raise unordered(names)
-    strays = [n for n in tensors if _TRAINED.fullmatch(last_part(n)) and n not in names and not _NOT_GATES.search(n)]
-    require(not strays, f"it holds {listing(strays)}, which belong to no gate layer", _WHOLE_MODULE)
-    return _network(saved, _layers({name: tensors[name] for name in orders[0]}), hints)
+        raise InputError(f"it holds the gates of {len(names) + len(convolutions)} layers but no wiring", _NO_WIRING)
+    require_at_most(gate_count(saved), MAX_UNITS, "gates")
+    order = chosen_order(names, possible_orders(names), saved, hints.choices) if names else []
+    _check_other_arrays(saved, names, hints.choices)
+    return _network(saved, _layers({name: tensors[name] for name in order}, hints.choices), hints)
+
+
+def _gate_names(saved: Saved) -> list[str]:
+    return [name for name, array in saved.tensors.items() if _holds_gates(name.lower(), array)]
 
 
 def _holds_gates(name: str, array: Array) -> bool:
@@ -63,68 +83,89 @@ def _holds_gates(name: str, array: Array) -> bool:
         return False
     if array.dtype.kind in "iu":
         return array.ndim in (1, 2) and _IDS.fullmatch(name) is not None
-    sizes = array.shape[-1] in (2, 4, 8, 16, 32, 64) or array.shape[-2:-1] == (16,)
+    sizes = array.shape[-1] in _TABLE_SIZES or array.shape[-2:-1] == (16,)
     return array.dtype.kind == "f" and array.ndim in (2, 3) and sizes and not gate_wiring.is_named_as_wiring(name)
 
 
-def _layers(arrays: dict[str, Array]) -> list[_Gates]:
+def _check_other_arrays(saved: Saved, gates: list[str], choices: Choices) -> None:
+    others = [name for name in saved.tensors if name not in gates and not _NOT_GATES.search(name)]
+    strays = [name for name in others if _TRAINED.fullmatch(last_part(name))]
+    require(not strays, f"it holds {listing(strays)}, which belong to no gate layer", WHOLE_MODULE)
+    buffers = [name for name in others if _CHANGES_VALUES.fullmatch(last_part(name)) and saved.is_in_state_dict(name)]
+    if buffers:
+        question = Question(f"it does not say what its forward does with {listing(buffers)}")
+        choices.search(question, {f"its forward makes no use of {listing(buffers)}": None})
+
+
+def _layers(arrays: dict[str, Array], choices: Choices) -> list[_Gates]:
     """One entry a layer, with its gates along the first axis."""
     layers = []
-    shapes = [array.shape[-2:] for array in arrays.values() if array.dtype.kind == "f"]
-    by_row = all(shape[1] in (2, 4, 8, 16, 32, 64) for shape in shapes)
-    if shapes and all(shape[0] == 16 for shape in shapes) and by_row:
-        known = all(last_part(name) in ("weight", "weights", "luts") for name in arrays)
-        require(
-            known or any(shape[1] != 16 for shape in shapes),
-            "it does not say which axis of 16 is the gates",
-            _WHOLE_MODULE,
-        )
-        by_row = known
+    by_row = _has_a_row_a_gate(arrays, choices)
     for name, array in arrays.items():
         trained = array.dtype.kind == "f"
         values = array.swapaxes(-1, -2) if trained and not by_row else array
-        stacked = values.ndim > 1 + trained
-        layers += (
-            [_Gates(f"{name}[{i}]", row, True) for i, row in enumerate(values)] if stacked else [_Gates(name, values)]
-        )
+        if values.ndim > 1 + trained:
+            layers += [_Gates(f"{name}[{depth}]", row, stacked=True) for depth, row in enumerate(values)]
+        else:
+            layers.append(_Gates(name, values))
     return layers
 
 
+def _has_a_row_a_gate(arrays: dict[str, Array], choices: Choices) -> bool:
+    shapes = [array.shape[-2:] for array in arrays.values() if array.dtype.kind == "f"]
+    by_row = all(columns in _TABLE_SIZES for _, columns in shapes)
+    if not (shapes and by_row and all(rows == 16 for rows, _ in shapes)):
+        return by_row
+    if all(last_part(name) in ("weight", "weights", "luts") for name in arrays):
+        return True
+    if any(columns != 16 for _, columns in shapes):
+        return False
+    return choices.settle(_GATE_AXIS, {"a gate is a row of logits": True, "a gate is a column of logits": False})
+
+
 def _network(saved: Saved, layers: list[_Gates], hints: Hints) -> GateNet:
-    thresholds = _thresholds(saved)
-    stored = saved.setting(r"(n|num)_?inputs|input_(size|dim|bits)|in_(dim|features)")
-    wirings = gate_wiring.find(
-        saved.tensors, {layer.name: len(layer.values) for layer in layers}, hints.inputs or stored
-    )
-    read = np.unique(whole(wirings[0], "the wiring of the first layer", 0, 2**31 - 2))
-    if stored is None or stored <= read[-1]:  # a size of 28 may be the side of an image
-        per_feature = thresholds is not None and thresholds.ndim > 1 and thresholds.size > read[-1]
-        stored = thresholds.size if thresholds is not None and per_feature else None
-    # Wiring that reads every one of n inputs shows their number. With gaps, more could follow the last.
-    inputs = int(stored or hints.inputs or needed("inputs", len(read) if len(read) > read[-1] else None, None))
-    encoder, shape = (None, ()) if thresholds is None else thermometer(thresholds, [inputs])
-    stack = GateStack([inputs], encoder, Legend(shape))
+    is_dwn = any(last_part(layer.name) == "luts" for layer in layers) and any("mapping" in n for n in saved.tensors)
+    wirings = _wirings(saved, layers, hints)
+    if state_trees.convolution_names(saved):
+        flat_sizes = state_inputs.likely_sizes(wirings[0]) if wirings else range(MAX_UNITS + 1)
+        stack, architecture = state_trees.convolved(saved, flat_sizes, hints)
+    else:
+        stack, architecture = state_inputs.dense_start(saved, wirings[0], is_dwn, hints)
     for layer, wiring in zip(layers, wirings, strict=True):
-        form = (
-            "dwn" if last_part(layer.name) == "luts" and any("mapping" in n for n in saved.tensors) else hints.gate_form
-        )
-        if layer.values.ndim == 2:
-            functions = functions_of(layer.values, wiring.shape[1], form, layer.name)
-        else:
-            require(wiring.shape[1] == 2, f"{layer.name} holds ids of two-input gates, but each is wired otherwise")
-            functions = whole(layer.values, layer.name, 0, 15).astype(np.uint8)
-        # Padding is constant gates wired to input 0.
-        end = len(np.trim_zeros(wiring.any(axis=1) | (functions != 0), "b")) if layer.stacked else None
-        stack.dense(wiring[:end, :: -1 if form == "dwn" else 1], functions[:end], f"of {layer.name}")
+        is_lut_layer = is_dwn and last_part(layer.name) == "luts"
+        _add_layer(stack, layer, wiring, is_lut_layer, architecture, hints)
+    if is_dwn:
+        hints.choices.assume(_DWN_DEFAULTS, None)
+    elif saved.module_paths:
+        hints.choices.assume("its forward applies its layers in order, then a GroupSum, and nothing else", None)
     classes = saved.setting(r"(n|num|number_of)_?(classes|categories)|class_count|classes")
     require(classes is None or classes.is_integer(), f"it stores {classes} as its number of classes")
-    return stack.group_sum(needed("classes", int(classes or 0), hints.classes), saved.setting("tau") or 1)
+    known_classes = int(classes) if classes else hints.classes or architecture.classes
+    return unstored_group_sum(stack, hints, known_classes, saved.setting("tau"))
 
 
-def _thresholds(saved: Saved) -> Array | None:
-    found = {last_part(name): array for name, array in saved.tensors.items()}
-    if "raw_diffs" not in found:
-        return found.get("thresholds")
-    cause = "a state dict leaves out the temperature on which its learned thresholds depend"
-    require(found["raw_diffs"].shape[-1:] == (1,), cause, _WHOLE_MODULE)
-    return found["raw_diffs"]
+def _wirings(saved: Saved, layers: list[_Gates], hints: Hints) -> list[Wiring]:
+    if not layers:
+        return []
+    tensors = {name: array for name, array in saved.tensors.items() if not state_trees.is_tree_wiring(name)}
+    widths = {layer.name: len(layer.values) for layer in layers}
+    inputs = hints.inputs or state_inputs.stored_inputs(saved) or math.inf
+    return gate_wiring.find(tensors, widths, inputs, hints.choices)
+
+
+def _add_layer(
+    stack: GateStack, layer: _Gates, wiring: Wiring, is_dwn: bool, architecture: Architecture, hints: Hints
+) -> None:
+    cause = f"it holds the scores of the candidates for the wiring of {layer.name}, but no wiring"
+    require(wiring.scored in (None, stack.nodes.size), cause, _NO_WIRING)
+    pins = wiring.pins[:, ::-1] if is_dwn else wiring.pins
+    if layer.values.ndim == 1:
+        require(pins.shape[1] == 2, f"{layer.name} holds ids of two-input gates, but each is wired otherwise")
+        functions = whole(layer.values, layer.name, 0, 15).astype(np.uint8)
+    else:
+        given = hints.gate_form or architecture.gate_form
+        form = "dwn" if is_dwn else unstored_form(layer.values.shape[1], pins.shape[1], given, hints.choices)
+        functions = functions_of(layer.values, pins.shape[1], form, layer.name)
+    # Padding is constant gates wired to input 0.
+    end = len(np.trim_zeros(pins.any(axis=1) | (functions != 0), "b")) if layer.stacked else None
+    stack.dense(pins[:end], functions[:end], f"of {layer.name}")

@@ -5,10 +5,11 @@ import re
 import numpy as np
 
 from logic2hw.formats.gate_stack import GateStack
-from logic2hw.formats.hints import Hints, needed
+from logic2hw.formats.group_sums import unstored_group_sum
+from logic2hw.formats.hints import Hints
 from logic2hw.formats.saved import Saved
 from logic2hw.networks import GateNet
-from logic2hw.networks.validation import require, whole
+from logic2hw.networks.validation import MAX_UNITS, require, require_at_most, whole
 
 _LAYER_KEY = re.compile(r"(?:a|b|gate)(\d{1,9})")
 
@@ -17,11 +18,13 @@ def read(saved: Saved, hints: Hints) -> GateNet | None:
     if len({"a0", "b0", "gate0"} & saved.tensors.keys()) < 2:
         return None
     depth = 1 + max(int(match[1]) for name in saved.tensors if (match := _LAYER_KEY.fullmatch(name)))
-    stack = GateStack([needed("inputs", saved.count("n_inputs"), hints.inputs)])
+    stack = GateStack([hints.input_count(saved.count("n_inputs"))])
+    require_at_most(sum(saved.tensor(f"gate{i}").size for i in range(depth)), MAX_UNITS, "gates")
     for i in range(depth):
         a, b, gates = (saved.tensor(f"{part}{i}") for part in ("a", "b", "gate"))
         require(
             gates.ndim == 1 and a.shape == b.shape == gates.shape, f"a{i}, b{i} and gate{i} are not lists of one length"
         )
         stack.dense(np.stack([a, b], axis=1), whole(gates, f"gate{i}", 0, 15).astype(np.uint8), f"a{i}, b{i}")
-    return stack.group_sum(needed("classes", saved.count("n_classes"), hints.classes))
+    classes = saved.count("n_classes")
+    return stack.group_sum(classes) if classes else unstored_group_sum(stack, hints)

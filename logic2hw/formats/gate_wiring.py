@@ -2,12 +2,14 @@
 
 import re
 from collections import defaultdict
+from dataclasses import dataclass
 from typing import TypeAlias
 
 import numpy as np
 
 from logic2hw.arrays import Array
 from logic2hw.errors import InputError
+from logic2hw.formats.choices import Choices, Question
 from logic2hw.formats.gate_functions import chosen
 from logic2hw.formats.ordering import families, listing, natural
 from logic2hw.formats.saved import last_part
@@ -17,7 +19,20 @@ _WIRING = re.compile(r"conn|indices|index|idx|wir|mapping|(^|[._])(a|b|left|righ
 _HELPERS = re.compile(r"given_x|dummy|_export_|dataset|(train|test|val)_")
 _REMEDY = "Store each layer's wiring beside its gates, as `indices` of shape [2, gates]."
 
+_TWO_BY_TWO = Question(
+    "its two-by-two lists of wiring could be a pair a layer, or all A and then all B",
+    "give --inputs, which may settle that, or store each layer's wiring beside its gates",
+)
+
 Pins: TypeAlias = list[Array]  # for each pin, the index that each gate reads
+
+
+@dataclass(frozen=True, eq=False)
+class Wiring:
+    pins: Array  # (gates, pins) indices into the layer before
+    candidates: Array | None = None  # the indices among which learned wiring chose, where those are stored
+    scored: int | None = None  # the number of candidates, where they are not, so that they must be all the inputs
+    scores_every_input: bool = False  # whether its library is known to make them so
 
 
 def is_named_as_wiring(name: str) -> bool:
@@ -30,8 +45,8 @@ def wiring_names(tensors: dict[str, Array]) -> list[str]:
     return sorted({*filter(is_named_as_wiring, names), *learned}, key=natural)
 
 
-def find(tensors: dict[str, Array], widths: dict[str, int], inputs: float | None) -> list[Array]:
-    """`(gates, pins)` indices for each layer, given the name and the width of each."""
+def find(tensors: dict[str, Array], widths: dict[str, int], inputs: float, choices: Choices) -> list[Wiring]:
+    """The wiring of each layer, given the name and the width of each, and the most inputs that there can be."""
     names = wiring_names(tensors)
     homes = {layer.rpartition(".")[0]: layer for layer in widths}
     beside: dict[str, dict[str, Array]] = defaultdict(dict)
@@ -45,14 +60,25 @@ def find(tensors: dict[str, Array], widths: dict[str, int], inputs: float | None
         for layer in widths:
             require(layer in beside, f"it holds no wiring for {layer!r}", _REMEDY)
         return [_of_one_layer(beside[layer], layer, width) for layer, width in widths.items()]
-    return _of_all_layers({name: tensors[name] for name in names}, list(widths.values()), inputs)
+    return list(
+        map(Wiring, _of_all_layers({name: tensors[name] for name in names}, [*widths.values()], inputs, choices))
+    )
 
 
-def _of_one_layer(arrays: dict[str, Array], layer: str, width: int) -> Array:
+def _of_one_layer(arrays: dict[str, Array], layer: str, width: int) -> Wiring:
     scores = [name for name, array in arrays.items() if last_part(name) in ("weights", "c", "top_c") and array.ndim > 1]
-    if scores:
-        candidates = next((array for name, array in arrays.items() if name != scores[0]), None)
-        arrays = {scores[0]: chosen(arrays[scores[0]], candidates, scores[0])}
+    if not scores:
+        return Wiring(_pins(arrays, layer, width))
+    learned = scores[0]
+    candidates = next((array for name, array in arrays.items() if name != learned), None)
+    pins = _pins({learned: chosen(arrays[learned], candidates, learned)}, layer, width)
+    if candidates is not None:
+        return Wiring(pins, candidates)
+    # torchlogix 0.1.1 leaves its candidates out of a state dict, and they may be a random few.
+    return Wiring(pins, scored=len(arrays[learned]), scores_every_input=not learned.endswith("connections.weights"))
+
+
+def _pins(arrays: dict[str, Array], layer: str, width: int) -> Array:
     (name, array), *others = arrays.items()
     if others:
         pins = [each.ravel() for each in arrays.values()]
@@ -71,7 +97,7 @@ def _of_one_layer(arrays: dict[str, Array], layer: str, width: int) -> Array:
     return array if array.shape[1] != width or (len(array) == width and by_gate) else array.T
 
 
-def _of_all_layers(arrays: dict[str, Array], widths: list[int], inputs: float | None) -> list[Array]:
+def _of_all_layers(arrays: dict[str, Array], widths: list[int], inputs: float, choices: Choices) -> list[Array]:
     """Lists for the whole net: a pair a layer, or all A and then all B."""
     lists = [[pin for name in names for pin in _rows(arrays[name], widths)] for names in families(arrays)]
     flat, depth = [pin for pins in lists for pin in pins], len(widths)
@@ -83,12 +109,9 @@ def _of_all_layers(arrays: dict[str, Array], widths: list[int], inputs: float | 
     )
     layouts = [pins for pins in layouts if by_side and [(len(a), len(b)) for a, b in pins] == [(n, n) for n in widths]]
     if len(layouts) == 2 and not np.array_equal(flat[1], flat[2 % len(flat)]):
-        layouts = [pins for pins in layouts if _in_range(pins, [inputs or np.inf, *widths])]
-        require(
-            len(layouts) == 1,
-            "its two-by-two lists of wiring could be a pair a layer, or all A and then all B",
-            _REMEDY if inputs else "Give --inputs, which may settle that. " + _REMEDY,
-        )
+        options = {"its wiring lists all A and then all B": by_side, "its wiring is a pair a layer": by_layer}
+        options = {words: pins for words, pins in options.items() if _in_range(pins, [inputs, *widths])}
+        layouts = [choices.settle(_TWO_BY_TWO, options)] if options else []
     if not layouts:
         raise InputError(f"{listing(arrays)} do not wire layers of {widths[:8]} gates", _REMEDY)
     return [np.stack(pins, axis=1) for pins in layouts[0]]

@@ -18,6 +18,11 @@ def padded(array: Array, padding: Sequence[Sequence[int]], fill: float) -> Array
     return np.pad(array, sides, constant_values=fill)
 
 
+def window_count(side: int, kernel: int, stride: int, padding: int) -> int:
+    """How many windows fit along one axis."""
+    return (side + 2 * padding - kernel) // stride + 1
+
+
 def windows(
     array: Array,
     kernel: Sequence[int],

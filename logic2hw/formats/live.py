@@ -1,16 +1,49 @@
-"""Models that are passed as Python objects. PyTorch is the caller's, and is never imported here."""
+"""Models that are passed as Python objects. PyTorch is the caller's, and is never imported before they have done so."""
 
-import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 
-from logic2hw.errors import InputError
-from logic2hw.formats.probes import probe_rows
-from logic2hw.formats.saved import MAX_NESTING, Foreign, Saved
-from logic2hw.networks import Network
-from logic2hw.networks.samples import Samples
+from logic2hw.formats.module_layers import has_gates
+from logic2hw.formats.saved import MAX_NESTING, Foreign, Saved, StateDict
+from logic2hw.formats.tensors import to_array
 from logic2hw.networks.validation import require
+
+
+def parts_of(source: object) -> list[Any]:
+    """The source itself, or what a list or a dict holds."""
+    if isinstance(source, dict):
+        return list(source.values())
+    return list(source) if isinstance(source, list | tuple) else [source]
+
+
+def is_module(value: object) -> bool:
+    return callable(value) and hasattr(value, "_modules") and hasattr(value, "modules")
+
+
+def is_gate_net(value: Any) -> bool:
+    return is_module(value) and any(has_gates(Foreign("", vars(part))) for part in value.modules())
+
+
+def is_binarizer(value: Any) -> bool:
+    has_layers = is_module(value) and bool(value._modules)
+    return not has_layers and getattr(value, "thresholds", None) is not None
+
+
+@contextmanager
+def evaluating(source: object) -> Iterator[None]:
+    """Put the modules of `source` in eval mode for a while."""
+    modules = list(filter(is_module, parts_of(source)))
+    modes = {part: part.training for module in modules for part in module.modules()}
+    try:
+        for module in modules:
+            module.eval()
+        yield
+    finally:
+        for part, training in modes.items():
+            part.training = training
 
 
 def capture(source: object) -> Saved:
@@ -20,43 +53,23 @@ def capture(source: object) -> Saved:
     def copy(value: Any, depth: int) -> Any:
         require(depth <= 2 * MAX_NESTING, f"it is nested more than {MAX_NESTING} deep")
         if hasattr(value, "detach"):
-            tensor = value.detach().cpu()
-            return np.array((tensor.float() if "bfloat16" in str(tensor.dtype) else tensor).numpy())
+            return to_array(value)
         if isinstance(value, dict):
-            return {key: copy(item, depth + 1) for key, item in value.items()}
+            entries = {key: copy(item, depth + 1) for key, item in value.items()}
+            return StateDict(entries, value._metadata) if hasattr(value, "_metadata") else entries
         if isinstance(value, list | tuple):
             return [copy(item, depth + 1) for item in value]
-        if not (hasattr(value, "_modules") or hasattr(value, "thresholds")):
+        kind = type(value)
+        if not (
+            hasattr(value, "_modules") or hasattr(value, "thresholds") or kind.__name__.endswith("Parametrization")
+        ):
             return value.copy() if isinstance(value, np.ndarray) else value
         if id(value) not in done:
             done[id(value)] = None
             fields = copy(vars(value), depth + 1)
-            if hasattr(value, "raw_diffs"):  # its own softplus may round otherwise than ours
+            if hasattr(value, "raw_diffs"):  # Its own code knows its release, and how it rounds.
                 fields |= {"thresholds": copy(value.get_thresholds(), depth), "raw_diffs": None}
-            done[id(value)] = Foreign(type(value).__name__, fields)
+            done[id(value)] = Foreign(kind.__name__, fields, kind.__module__)
         return done[id(value)]
 
     return Saved(copy(source, 0))
-
-
-def confirm(module: Any, network: Network) -> None:
-    """Refuse a module whose own `forward`, where it runs here, does more than apply its layers in order."""
-    if not (callable(module) and hasattr(module, "modules") and "torch" in sys.modules):
-        return
-    rows = probe_rows(network)
-    modes = {part: part.training for part in module.modules()}
-    try:
-        with sys.modules["torch"].no_grad():
-            samples = next(module.parameters()).new_tensor(rows).reshape(len(rows), *network.legend.shape or [-1])
-            found = module.eval()(samples).float().cpu().numpy()
-    except Exception:  # CUDA kernels without a GPU, or samples of a shape that is not stored
-        return
-    finally:
-        for part, training in modes.items():
-            part.training = training
-    scale, offset = np.array(network.readout.scale), np.array(network.readout.offset)
-    expected = network.forward(Samples(network, rows).bits()) * scale + offset
-    precision = 2**-7 if samples.element_size() < 4 else 2**-20
-    if found.shape == expected.shape and not np.allclose(found, expected, precision, np.abs(scale).min() / 4):
-        cause = "the module's forward gives other outputs than its layers applied in order"
-        raise InputError(cause, "Pass a torch.nn.Sequential of the layers, and do any other step to the data.")

@@ -1,6 +1,9 @@
 """The table of model formats. A container gives a tree of arrays, and the first layout that knows it reads it."""
 
+import math
 from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -18,15 +21,23 @@ from logic2hw.formats import (
     threshold_graph,
     threshold_layers,
 )  # fmt: skip
+from logic2hw.formats.choices import Choices
+from logic2hw.formats.expectation import Expectation
 from logic2hw.formats.gate_functions import FORMS
 from logic2hw.formats.hints import Hints
+from logic2hw.formats.learned_thresholds import has_softplus
+from logic2hw.formats.limits import require_within_limits
+from logic2hw.formats.live_export import read_exported
+from logic2hw.formats.live_forward import own_answers
 from logic2hw.formats.ordering import listing
 from logic2hw.formats.saved import Saved
+from logic2hw.formats.settling import settled
+from logic2hw.formats.torchlogix_models import config_beside
 from logic2hw.networks import Network
-from logic2hw.networks.validation import require
+from logic2hw.networks.validation import MAX_INPUTS, require, require_at_most
 
 _CONTAINERS: list[tuple[Callable[[bytes], bool], Callable[[Path], Saved]]] = [
-    (lambda head: head.startswith(b"PK"), checkpoints.read_zip),
+    (lambda head: head.startswith(b"PK"), partial(checkpoints.read_zip, check=require_within_limits)),
     (lambda head: head[5:9] == b"\0\0\0{", containers.read_safetensors),
     (lambda head: head[:1] == b"\x80" or head[:2] in (b"(d", b"(l", b"}q", b"cc"), checkpoints.read_pickle),
     (lambda head: head.lstrip(b"\xef\xbb\xbf\xfe\xff\0 \t\r\n")[:1] in (b"{", b"["), containers.read_json),
@@ -43,37 +54,44 @@ _LAYOUTS: list[Callable[[Saved, Hints], Network | None]] = [
 
 _SEE_DOCS = "docs/formats.md lists the formats, and how to export each."
 
+_Read = Callable[[Hints], Network]
+
 
 def read_model(path: Path, hints: Hints) -> Network:
     head = containers.head_of(path)
     with about(path):
+        _check(hints)
         containers.require_size(path.stat().st_size, containers.MAX_MODEL_BYTES)
         for recognises, read in _CONTAINERS:
             if recognises(head):
-                return _agreeing(_network(read(path), hints), hints)
+                return _settled(partial(_network, replace(read(path), path=path)), hints)
         require(_is_onnx(head), "is not a model in a known format", _SEE_DOCS)
         from logic2hw.formats.onnx import read_onnx
 
-        return _agreeing(read_onnx(path, hints), hints)
+        return _settled(partial(read_onnx, path), hints)
 
 
 def read_object(source: object, hints: Hints) -> Network:
-    """A live module, a list of a binarizer and modules, or a state dict."""
-    with about(type(source).__name__):
-        network = _agreeing(_network(live.capture(source), hints), hints)
-        live.confirm(source, network)
-        return network
+    """A live module, a list of a binarizer and modules, or a state dict. A module must agree with its own `forward`."""
+    with about(type(source).__name__), live.evaluating(source):
+        _check(hints)
+        modules = [part for part in live.parts_of(source) if live.is_module(part) and not live.is_binarizer(part)]
+        if not modules:
+            return _settled(partial(_network, _captured(source)), hints)
+        if any(map(live.is_gate_net, modules)):
+            return _confirmed_live(source, partial(_network, _captured(source)), hints)
+        return _other_live(source, hints)
 
 
 def files_read(path: Path) -> list[Path]:
     """The model's file, and those beside it that reading it may open."""
-    files = [path, path.with_name("training_config.json")]
-    if _is_onnx(containers.head_of(path)):
-        from logic2hw.formats.onnx_files import weight_files
+    is_onnx = _is_onnx(containers.head_of(path))
+    if not is_onnx:
+        return [path, config_beside(path)]
+    from logic2hw.formats.onnx_files import weight_files
 
-        with about(path):
-            files += weight_files(path)
-    return files
+    with about(path):
+        return [path, *weight_files(path)]
 
 
 def _is_onnx(head: bytes) -> bool:
@@ -81,8 +99,42 @@ def _is_onnx(head: bytes) -> bool:
     return head[0] == 8 and not any(recognises(head) for recognises, _ in _CONTAINERS)
 
 
+def _check(hints: Hints) -> None:
+    require(
+        hints.gate_form in (None, *FORMS), f"there is no gate form {hints.gate_form!r}", "Give warp, light or walsh."
+    )
+    has_softplus(hints.torchlogix_release)
+    require_at_most(math.prod(hints.sample_shape or ()), MAX_INPUTS, "values in a sample")
+
+
+def _captured(source: object) -> Saved:
+    with containers.decoding("a model"):
+        return live.capture(source)
+
+
+def _other_live(source: object, hints: Hints) -> Network:
+    """A net that ONNX cannot carry may still be dense layers of steps, which its `forward` then confirms."""
+    try:
+        network = read_exported(source, hints)
+    except InputError as refusal:
+        try:
+            return _confirmed_live(source, partial(_network, _captured(source)), hints)
+        except InputError:
+            raise refusal from refusal.__cause__
+    return _confirmed_live(source, lambda _: network, hints)
+
+
+def _confirmed_live(source: object, read: _Read, hints: Hints) -> Network:
+    draft = read(replace(hints, choices=Choices(drafting=True)))
+    return _settled(read, hints, own_answers(source, draft, hints))
+
+
+def _settled(read: _Read, hints: Hints, live_answers: Expectation | None = None) -> Network:
+    evidence = tuple(filter(None, [live_answers, hints.expect]))
+    return settled(lambda choices: _agreeing(read(replace(hints, choices=choices)), hints), evidence)
+
+
 def _network(saved: Saved, hints: Hints) -> Network:
-    require(hints.gate_form in (None, *FORMS), f"there is no gate form {hints.gate_form!r}", "Give warp or light.")
     with containers.decoding("a model"), np.errstate(all="ignore"):
         for read in _LAYOUTS:
             if network := read(saved, hints):
@@ -91,6 +143,13 @@ def _network(saved: Saved, hints: Hints) -> Network:
 
 
 def _agreeing(network: Network, hints: Hints) -> Network:
+    """The network with the shape that was given, unless its file says otherwise than the user."""
     for what, given, found in (("classes", hints.classes, network.outputs), ("inputs", hints.inputs, network.inputs)):
         require(given in (None, found), f"the model has {found} {what}, not {given}", f"Leave out --{what}.")
-    return network
+    if hints.sample_shape is None:
+        return network
+    stored = network.legend.shape or (network.features,)
+    fits = math.prod(hints.sample_shape) == network.features and (len(stored) == 1 or stored == hints.sample_shape)
+    cause = f"the model takes samples of shape {list(stored)}, not {list(hints.sample_shape)}"
+    require(fits, cause, "Leave out --sample-shape.")
+    return replace(network, legend=replace(network.legend, shape=hints.sample_shape))

@@ -5,8 +5,6 @@ from collections import defaultdict
 from collections.abc import Iterable
 from itertools import chain, permutations
 
-from logic2hw.errors import InputError
-
 _FIRST = re.compile(r"(?<![a-z])(in|input|first|stem)(?![a-z])")
 _LAST = re.compile(r"(?<![a-z])(out|output|head|last|final|classifier)(?![a-z])")
 _MOST_FAMILIES = 5
@@ -46,9 +44,11 @@ def _stage(name: str) -> int:
     return bool(_LAST.search(name.lower())) - bool(_FIRST.search(name.lower()))
 
 
-def unordered(names: list[str]) -> InputError:
-    cause = f"it does not say in which order {listing(names)} are applied"
-    return InputError(cause, "Save one model, and number its layers: layer1, layer2 and so on.")
+def named_before(first: str, second: str) -> bool:
+    """Whether the names of two layers say that `first` is applied earlier."""
+    if family(first) == family(second):
+        return natural(first) < natural(second)
+    return _stage(first) < _stage(second)
 
 
 def listing(names: Iterable[str]) -> str:

@@ -1,8 +1,10 @@
 """What a model file holds, whatever its container."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,6 +16,7 @@ from logic2hw.networks.validation import EXPORT_AGAIN, require, require_at_most,
 MAX_NESTING = 64
 MAX_ENTRIES = 2**19  # named arrays and values in a file
 _NUMBERS_AN_ENTRY = 128  # of a list
+WHOLE_MODULE = "Save the whole module with torch.save(model, file), or pass it to logic2hw.load."
 
 _TRAINING_STATE = re.compile(r"optim|sched|scaler|rng|random_state|history|callbacks|loops|^opt($|_)", re.IGNORECASE)
 
@@ -24,6 +27,7 @@ class Foreign:
 
     name: str  # of the class, without its module
     fields: dict[str, Any] = field(default_factory=dict)
+    module: str = ""  # that defines the class
 
     def part(self, name: str) -> dict[str, Any]:
         """One of the dicts in which a PyTorch module keeps its attributes."""
@@ -39,15 +43,54 @@ class Foreign:
         return found
 
 
+class StateDict(dict[Any, Any]):
+    """A dict from PyTorch's `state_dict`, which also lists the path of every module, with arrays or without."""
+
+    def __init__(self, entries: dict[Any, Any], modules: Iterable[object]) -> None:
+        super().__init__(entries)
+        self.modules = [str(path) for path in modules]
+
+
+@dataclass
+class _Contents:
+    leaves: dict[str, Any] = field(default_factory=dict)
+    objects: list[Foreign] = field(default_factory=list)
+    state_dicts: dict[str, StateDict] = field(default_factory=dict)
+
+
 @dataclass(frozen=True)
 class Saved:
     root: Any  # dicts, lists and `Foreign` objects, down to arrays and plain values
     header: dict[str, str] = field(default_factory=dict)  # of a safetensors file
+    path: Path | None = None
 
-    @cached_property
+    @property
     def leaves(self) -> dict[str, Any]:
         """All but an optimizer's state, by dotted name. Numbers and lists of them are arrays."""
-        leaves: dict[str, Any] = {}
+        return self._contents.leaves
+
+    @property
+    def objects(self) -> list[Foreign]:
+        return self._contents.objects
+
+    @cached_property
+    def module_paths(self) -> list[str]:
+        """The dotted names of the modules that its state dicts list, below their roots."""
+        state_dicts = self._contents.state_dicts.items()
+        return [_joined(name, path) for name, state in state_dicts for path in state.modules if path]
+
+    @cached_property
+    def parents(self) -> set[str]:
+        """The dotted names of all that holds an array."""
+        return {name[: dot.start()] for name in self.tensors for dot in re.finditer(r"\.", name)}
+
+    def is_in_state_dict(self, name: str) -> bool:
+        return any(name.startswith(f"{home}.") or not home for home in self._contents.state_dicts)
+
+    @cached_property
+    def _contents(self) -> _Contents:
+        contents = _Contents()
+        leaves = contents.leaves
         pending: list[tuple[Any, str, tuple[int, ...]]] = [(self.root, "", ())]
         seen = 0
         while pending:
@@ -61,8 +104,12 @@ class Saved:
             elif id(value) not in parents:
                 inside = (*parents, id(value))
                 kept = ((key, child) for key, child in children[::-1] if not _TRAINING_STATE.search(key))
-                pending += ((child, f"{name}.{key}" if name else key, inside) for key, child in kept)
-        return leaves
+                pending += ((child, _joined(name, key), inside) for key, child in kept)
+                if isinstance(value, Foreign):
+                    contents.objects.append(value)
+                elif isinstance(value, StateDict):
+                    contents.state_dicts[name] = value
+        return contents
 
     @cached_property
     def tensors(self) -> dict[str, Array]:
@@ -88,6 +135,10 @@ class Saved:
             if array.size == 1 and array.dtype.kind in "iuf" and re.fullmatch(pattern, last_part(name))
         }
         return found.pop() if len(found) == 1 and 0 < min(found) < 2**31 else None
+
+
+def _joined(parent: str, key: str) -> str:
+    return f"{parent}.{key}" if parent else key
 
 
 def _children(value: Any) -> list[tuple[str, Any]] | None:

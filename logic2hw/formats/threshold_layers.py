@@ -10,9 +10,11 @@ import safetensors.numpy
 
 from logic2hw.arrays import Array
 from logic2hw.errors import InputError
+from logic2hw.formats.activations import AS_ONNX, STEP_HEADER, refuse_other_layers, require_steps
+from logic2hw.formats.array_order import chosen_order
 from logic2hw.formats.hints import Hints
-from logic2hw.formats.ordering import families, listing, natural, possible_orders, unordered
-from logic2hw.formats.saved import Saved, last_part
+from logic2hw.formats.ordering import families, listing, natural, possible_orders
+from logic2hw.formats.saved import Saved
 from logic2hw.networks import Network, ThresholdNet
 from logic2hw.networks.validation import require, require_finite
 
@@ -20,8 +22,6 @@ _WEIGHT = re.compile(r"(|.*[._])(?:weights?|w)((?:[._]?\d+)?)", re.IGNORECASE)
 _BIAS = re.compile(r"(|.*[._])(?:bias|biases|b)((?:[._]?\d+)?)", re.IGNORECASE)
 _LAYER = re.compile(r"(.*\.)?((layers?|hidden|fc|dense|linear|l)[._]?\d+|hidden|out|output)", re.IGNORECASE)
 _WIRE_IT = "Export it as numbered dense layers, or with `<gate>.inputs` tensors and a `signal_registry`."
-_AS_ONNX = "Export a net with batch norm, convolutions or other activations as ONNX."
-_STEPS = {"heaviside", "step", "threshold"}
 
 
 class _Layer(NamedTuple):
@@ -47,46 +47,61 @@ def read(saved: Saved, hints: Hints) -> ThresholdNet | None:
         weights, bias, _ = zip(*parts, strict=True)
         layers[name] = _Layer(np.concatenate(weights), np.concatenate(bias), len(families(neurons)) == 1)
     loose = [name for name, layer in layers.items() if len(layer.bias) == 1 and not _LAYER.fullmatch(name)]
-    chains = [[layers[name] for name in order] for order in possible_orders(list(layers))]
-    chains = [chain for chain in chains if all(len(a.bias) == b.weights.shape[1] for a, b in pairwise(chain))]
+    chains = [order for order in possible_orders(list(layers)) if _is_chain([layers[name] for name in order])]
     if len(loose) > 1 or (
         not chains and any(len(unit.bias) == 1 for unit in list(units.values())[:-1]) and len(units) > 3
     ):
         raise no_wiring
     shapes = ", ".join(f"{name} {list(layer.weights.shape)}" for name, layer in list(layers.items())[:6])
     require(chains, f"its layers do not form a chain: {shapes}", "Store each layer's weights as [outputs, inputs].")
-    if len(chains) > 1:
-        raise unordered(list(layers))
-    for layer, after in pairwise([*chains[0], None]):
+    registered = _as_registered(members, saved)
+    order = chosen_order(
+        registered if _is_chain([layers[n] for n in registered]) else chains[0], chains, saved, hints.choices
+    )
+    chain = [layers[name] for name in order]
+    for layer, after in pairwise([*chain, None]):
         # Neurons named `or` and `nand` have no order, which is harmless only if the next layer weighs them alike.
         if not (layer and layer.ordered) and not (after and (after.weights == after.weights[:, :1]).all()):
             raise no_wiring
-    return ThresholdNet.dense([layer.weights for layer in chains[0]], [layer.bias for layer in chains[0]])
+    require_steps(saved, {name or "it": layers[name].weights for name in order}, hints.choices)
+    return ThresholdNet.dense([layer.weights for layer in chain], [layer.bias for layer in chain])
+
+
+def weight_count(saved: Saved) -> int:
+    """The weights of a file's neurons, going by the shapes of its arrays."""
+    weights, biases = _named(saved, _WEIGHT), _named(saved, _BIAS)
+    return sum(saved.tensors[name].size for unit, name in weights.items() if unit in biases)
+
+
+def _is_chain(layers: list[_Layer]) -> bool:
+    return all(len(before.bias) == after.weights.shape[1] for before, after in pairwise(layers))
+
+
+def _as_registered(members: dict[str, list[str]], saved: Saved) -> list[str]:
+    """The layers in the order that the file has their neurons."""
+    place = {unit: index for index, unit in enumerate(_named(saved, _WEIGHT))}
+    return sorted(members, key=lambda layer: place[members[layer][0]])
+
+
+def _named(saved: Saved, kind: re.Pattern[str]) -> dict[str, str]:
+    """The names of the weights or of the biases, by the part that a weight's and its bias's names share."""
+    matches = filter(None, map(kind.fullmatch, saved.tensors))
+    return {(match[1] + match[2].lstrip("._")).rstrip("._"): match.string for match in matches}
 
 
 def _units(saved: Saved) -> dict[str, _Layer]:
     """Each pair of a weight and a bias, by what their names share."""
-    weights, biases = (
-        {
-            (match[1] + match[2].lstrip("._")).rstrip("._"): name
-            for name in saved.tensors
-            if (match := kind.fullmatch(name))
-        }
-        for kind in (_WEIGHT, _BIAS)
-    )
+    weights, biases = _named(saved, _WEIGHT), _named(saved, _BIAS)
     if not weights:
         return {}
-    for name, value in saved.leaves.items():
-        require(not last_part(name).startswith("running_"), f"it has a batch norm ({name})", _AS_ONNX)
-        if last_part(name) == "activation" and isinstance(value, str):
-            require(value.lower() in _STEPS, f"its activation is {value!r}, not a step at 0", _AS_ONNX)
+    refuse_other_layers(saved)
     for unit in weights.keys() ^ biases.keys():
         name, missing = (weights[unit], "bias") if unit in weights else (biases[unit], "weight")
         raise InputError(f"it holds no {missing} for {name!r}", "Store both for each layer, with zeros for no bias.")
     units = {}
     for unit in sorted(weights, key=natural):
         matrix, bias = saved.tensors[weights[unit]], saved.tensors[biases[unit]].ravel()
-        require(matrix.ndim <= 2, f"{weights[unit]} has {matrix.ndim} axes", _AS_ONNX)
+        require(matrix.ndim <= 2, f"{weights[unit]} has {matrix.ndim} axes", AS_ONNX)
         require_finite(matrix, weights[unit])
         matrix = np.atleast_2d(matrix)
         cause = f"{weights[unit]} has shape {list(matrix.shape)}, but there are {len(bias)} biases"
@@ -104,4 +119,4 @@ def to_safetensors(network: Network) -> bytes:
         for part, values in (("weight", layer.weights[0]), ("bias", layer.bias.ravel())):
             exact = (values.astype(np.float32) == values).all()
             tensors[f"layer{number}.{part}"] = np.ascontiguousarray(values, np.float32 if exact else None)
-    return safetensors.numpy.save(tensors)
+    return safetensors.numpy.save(tensors, STEP_HEADER)

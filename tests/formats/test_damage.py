@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import math
 import pickle
 import resource
 import subprocess
@@ -111,9 +112,9 @@ def test_damaged_data_is_refused_or_is_data(tmp_path, name):
     assert refusals(tmp_path / name, lambda path: read_rows(network, path)) > MUTATIONS / 4
 
 
-def npy_header(shape):
+def npy_header(shape, dtype="<i8"):
     np.lib.format.write_array_header_1_0(
-        stream := io.BytesIO(), {"descr": "<i8", "fortran_order": False, "shape": shape}
+        stream := io.BytesIO(), {"descr": dtype, "fortran_order": False, "shape": shape}
     )
     return stream.getvalue()
 
@@ -131,7 +132,24 @@ def declared(size):
     return content
 
 
+def packed_zeros(shapes):
+    """An `.npz` of bytes that are all 0, written without ever holding them."""
+
+    def write(path):
+        with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+            for name, shape in shapes.items():
+                with archive.open(f"{name}.npy", "w") as stream:
+                    stream.write(npy_header(shape, "u1"))
+                    for _ in range(math.prod(shape) // 10**6):
+                        stream.write(bytes(10**6))
+
+    return write
+
+
 OVERSIZED = {
+    "gates": (packed_zeros(dict.fromkeys(["a0", "b0", "gate0"], (10**8,))), "100,000,000 gates are more than"),
+    "weights": (packed_zeros({"weight": (10**6, 140), "bias": (10**6,)}), "connections are more than"),
+    "expansion": (packed_zeros({"a0": (4 * 10**8,)}), "for a file of its size"),
     "nested JSON": (b"[" * 100_000, "nested more than 64"),
     "nested pickle": (b"\x80\x02" + b"]" * 100_000 + b"a" * 99_999 + b".", "nested more than 64"),
     "doubling pickle": (doubled("a", 50), "more than the limit"),

@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -7,6 +8,7 @@ import safetensors.numpy
 import logic2hw
 from logic2hw import Circuit, InputError
 from tests import nets
+from tests.formats.modules import module, state_dict
 
 OR, NAND, AND = ([1, 1], -1), ([-1, -1], 1), ([1, 1], -2)
 
@@ -51,6 +53,67 @@ def test_layers_and_neurons(tmp_path, units, expected):
 def test_what_is_left_out_is_not_guessed(tmp_path, units, cause):
     with pytest.raises(InputError, match=cause):
         load(tmp_path, units)
+
+
+STEP_NET = {"0.weight": np.array([[1.0, 1], [-1, -1]]), "0.bias": np.array([-0.5, 1.5])}
+SECOND_LAYER = {"weight": np.array([[1.0, 1]]), "bias": np.array([-1.5])}
+XOR = (nets.all_rows(2), np.array([0, 1, 1, 0]))
+
+
+def two_layers(second):
+    return STEP_NET | {f"{second}.{key}": array for key, array in SECOND_LAYER.items()}
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        Path(__file__).parents[1] / "fixtures/cases/relu-half.pt",
+        module("Sequential", [module("Linear", **SECOND_LAYER), module("Tanh")]),
+        state_dict(two_layers("1"), ["0", "relu1", "1"]),
+        two_layers("1") | {"config": {"hidden_act": "mine"}},
+        two_layers("1") | {"activations": ["step", "sigmoid"]},
+        two_layers("1") | {"layers": [{"type": "Linear"}, {"type": "LeakyReLU"}]},
+    ],
+)
+def test_a_layer_that_is_no_step_is_refused_whatever_the_rows_say(source):
+    with pytest.raises(InputError, match=r"no exact circuit|not a step"):
+        logic2hw.load(source, expect=XOR)
+
+
+def test_so_is_one_that_a_header_names(tmp_path):
+    with pytest.raises(InputError, match="'relu', not a step"):
+        load(tmp_path, {"": AND}, {"activation": "relu"})
+
+
+@pytest.mark.parametrize(
+    ("source", "cause"),
+    [
+        ({key: array / 4 for key, array in two_layers("1").items()}, "not integers, such as 0.25"),
+        ({key: np.float16(array * 0.3) for key, array in two_layers("1").items()}, "not integers"),
+        (two_layers("2"), "a layer between '0' and '2'"),
+        (state_dict(two_layers("1"), ["0", "1", "squash"]), "a layer 'squash'"),
+    ],
+)
+def test_a_doubtful_step_net_needs_rows_or_its_own_word(source, cause):
+    with pytest.raises(InputError, match=f"{cause}.*--expect"):
+        logic2hw.load(source)
+    with pytest.raises(InputError, match="differs"):
+        logic2hw.load(source, expect=(XOR[0], 1 - XOR[1]))
+    for circuit in (logic2hw.load(source, expect=XOR), logic2hw.load(dict(source) | {"activation": "step"})):
+        assert (circuit.predict(XOR[0]) == XOR[1]).all()
+
+
+def test_whole_weights_are_taken_for_steps_and_that_is_said():
+    circuit = logic2hw.load(two_layers("1"))
+    assert (circuit.predict(XOR[0]) == XOR[1]).all()
+    assert "w . x + b >= 0" in circuit.info()["reading"]["assumed"][0]
+
+
+def test_fractions_that_were_written_here_come_back(tmp_path):
+    logic2hw.load({key: array / 4 for key, array in two_layers("1").items()}, expect=XOR).save(
+        tmp_path / "m.safetensors"
+    )
+    assert (logic2hw.load(tmp_path / "m.safetensors").predict(XOR[0]) == XOR[1]).all()
 
 
 def registry(*names):

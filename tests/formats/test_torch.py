@@ -1,7 +1,6 @@
 import os
 import pickle
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -9,6 +8,7 @@ import pytest
 import logic2hw
 from logic2hw import InputError
 from tests import nets
+from tests.formats.modules import module
 
 FIXTURES = Path(__file__).parents[1] / "fixtures" / "torch"
 
@@ -24,7 +24,7 @@ def assert_matches_torch(file, **hints):
 
 @pytest.mark.parametrize("file", sorted(path.name for path in FIXTURES.glob("*.module.pt")))
 def test_whole_modules(file):
-    assert_matches_torch(file)
+    assert_matches_torch(file, torchlogix_release="0.2.2" if file == "softplus.module.pt" else None)
 
 
 @pytest.mark.parametrize("form", ["legacy.pt", "pickle.pt", "half.pt", "bfloat16.pt", "cuda.pt", "circuit.json"])
@@ -47,7 +47,7 @@ def test_state_dicts(file, hints):
 
 @pytest.mark.parametrize(
     ("file", "hints", "tau", "beta"),
-    [("raw.checkpoint", {}, 4, 2), ("learned.state", {"classes": 3, "inputs": 12}, 1, 0.5)],
+    [("raw.checkpoint", {}, 4, 2), ("learned.state", {"classes": 3}, 1, 0.5)],
 )
 def test_a_state_dict_has_no_beta(file, hints, tau, beta):
     recorded = np.load(FIXTURES / f"{file.partition('.')[0]}.npz")
@@ -61,6 +61,7 @@ def test_a_state_dict_has_no_beta(file, hints, tau, beta):
     [
         ("warp2.state.pt", 3, "warp or the light form"),
         ("softplus.state.pt", 3, "temperature"),
+        ("softplus.module.pt", 3, "release of torchlogix"),
         ("conv.state.pt", 3, "pooling and padding"),
         ("difflogic.state.pt", 3, "but no wiring"),
         ("thermometer.state.pt", None, "number of classes"),
@@ -73,10 +74,7 @@ def test_nothing_is_guessed(file, classes, cause):
         logic2hw.load(FIXTURES / file, classes)
 
 
-def test_a_live_module_needs_only_its_attributes():
-    def module(kind, children=(), **attributes):
-        return type(kind, (SimpleNamespace,), {})(_modules=dict(enumerate(children)), **attributes)
-
+def test_an_object_with_no_forward_is_read_by_its_attributes():
     layer = module("LogicLayer", in_dim=2, weights=np.eye(16)[[1, 6]], indices=([0, 0], [1, 1]))
     model = module("Sequential", [layer, module("GroupSum", k=2, tau=2)])
     assert logic2hw.load(model).scores(nets.all_rows(2)).tolist() == [[0, 0], [0, 1], [0, 1], [1, 0]]

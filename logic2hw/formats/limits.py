@@ -1,0 +1,11 @@
+"""Refusing a model that is too large from the shapes of its arrays alone, before any of them is unpacked."""
+
+from logic2hw.formats import gate_arrays, threshold_layers
+from logic2hw.formats.saved import Saved
+from logic2hw.networks.validation import MAX_CONNECTIONS, MAX_UNITS, require_at_most
+
+
+def require_within_limits(outline: Saved) -> None:
+    """The arrays of `outline` need have no values."""
+    require_at_most(gate_arrays.gate_count(outline), MAX_UNITS, "gates")
+    require_at_most(threshold_layers.weight_count(outline), MAX_CONNECTIONS, "connections")

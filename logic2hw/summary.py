@@ -3,7 +3,7 @@
 from itertools import groupby
 from typing import Any
 
-from logic2hw.wording import counted
+from logic2hw.wording import counted, printable
 
 UNITS = {"gates": "gate", "threshold": "neuron", "hex": "cell"}
 
@@ -37,7 +37,7 @@ def summary(facts: dict[str, Any]) -> dict[str, str]:
     if facts["scale"] != [1] or facts["offset"] != [0]:
         scale, offset = (" ".join(f"{value:.6g}" for value in facts[key]) for key in ("scale", "offset"))
         lines["real value"] = f"score * ({scale}) + ({offset})"
-    lines["reading"] = reading_in_words(facts["reading"])
+    lines["reading"] = printable(reading_in_words(facts["reading"]))
     return lines | {
         key.replace("_", " "): ", ".join(map(repr, names)) for key, names in facts.items() if "names" in key
     }

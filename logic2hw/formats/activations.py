@@ -16,7 +16,9 @@ from logic2hw.networks.validation import require
 AS_ONNX = "Export a net with batch norm, convolutions or other activations as ONNX, or pass it live to logic2hw.load."
 STEP_HEADER = {"activation": "step"}
 
-_STEPS = re.compile(r"(binary_?|unit_?)?step|heaviside|threshold", re.IGNORECASE)
+_STEPS = re.compile(
+    r"((binary|unit|hard)[ _-]?)?(step|heaviside|threshold)([ _-](step|function))*( \(.*\))?", re.IGNORECASE
+)
 _OTHER_FUNCTIONS = re.compile(
     r"((leaky|p|r)_?)?relu|[cgs]?elu|silu|glu|mish|(hard_?|log_?)?(tanh|sigmoid|swish)|logistic|(log_?)?softmax"
     r"|softplus|softsign|signum|sign",
@@ -44,8 +46,14 @@ def refuse_other_layers(saved: Saved) -> None:
         from_torch = layer.module.startswith("torch.nn.") and "_modules" in layer.fields
         if _is_other_function(layer.name) or (from_torch and not _LINEAR_OR_NOTHING.fullmatch(layer.name)):
             raise _not_lowered(layer.name)
+    refuse_named_modules(saved)
+
+
+def refuse_named_modules(saved: Saved, harmless: str | None = None) -> None:
+    """Refuse a state dict with a module such as `relu1`, unless its name holds the word that is `harmless`."""
     for path in saved.module_paths:
-        if _is_other_function(last_part(path)) and not _has_arrays(saved, path):
+        name = last_part(path)
+        if _is_other_function(name) and path not in saved.parents and not (harmless and harmless in name):
             raise _not_lowered(path)
 
 
@@ -66,7 +74,7 @@ def _doubts(saved: Saved, weights: dict[str, Array]) -> Iterator[str]:
     if any(map(_is_module, saved.objects)):
         yield "it is a whole module, whose forward is not in the file"
     for path in saved.module_paths:
-        if not _has_arrays(saved, path):
+        if path not in saved.parents:
             yield f"it has a layer {path!r} whose type it does not store"
     for before, after in pairwise(weights):
         if _skips_a_number(before, after):
@@ -91,10 +99,6 @@ def _is_module(value: Foreign) -> bool:
 
 def _is_other_function(name: str) -> bool:
     return _OTHER_FUNCTIONS.fullmatch(name.rstrip("_0123456789()")) is not None
-
-
-def _has_arrays(saved: Saved, path: str) -> bool:
-    return path in saved.parents
 
 
 def _not_lowered(layer: str) -> InputError:

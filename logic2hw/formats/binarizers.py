@@ -66,9 +66,11 @@ class Binarizer:
         require_at_most(bits, MAX_INPUTS, "inputs")
         count = self.thresholds.size
         require(count and bits % count == 0, f"{count} thresholds do not make {bits} inputs")
-        if count == bits:
-            return self.on_samples(self.thresholds.shape[:-1] or (1,), hints)
-        if sample is None:
+        own = self.thresholds.shape[:-1] or (1,)
+        if count == bits:  # The sample may still have more axes, of size 1, which `feature_dim` counts.
+            extends = sample is not None and sample[-len(own) :] == own and math.prod(sample) == math.prod(own)
+            return self.on_samples(sample if sample and extends else own, hints)
+        if sample is None or (len(sample) == 1 and count > self.levels):  # Those thresholds rule out a flat sample.
             return self._on_unknown_shape(bits // self.levels, hints)
         cause = f"samples of shape {list(sample)}, at {self.levels} levels a value, do not make its {bits} inputs"
         require(math.prod(sample) * self.levels == bits, cause, "Give the shape that the model itself takes.")

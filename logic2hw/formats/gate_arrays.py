@@ -9,6 +9,7 @@ import numpy as np
 from logic2hw.arrays import Array
 from logic2hw.errors import InputError
 from logic2hw.formats import gate_wiring, state_inputs, state_trees
+from logic2hw.formats.activations import refuse_named_modules
 from logic2hw.formats.array_order import chosen_order
 from logic2hw.formats.choices import Choices, Question
 from logic2hw.formats.gate_functions import functions_of, unstored_form
@@ -19,6 +20,7 @@ from logic2hw.formats.hints import Hints
 from logic2hw.formats.ordering import listing, possible_orders
 from logic2hw.formats.saved import WHOLE_MODULE, Saved, last_part
 from logic2hw.formats.torchlogix_models import Architecture
+from logic2hw.formats.unseen_steps import check_buffers
 from logic2hw.networks import GateNet
 from logic2hw.networks.validation import MAX_UNITS, require, require_at_most, whole
 
@@ -31,7 +33,6 @@ _NOT_GATES = re.compile(
     r"thresh|raw_diffs|dataset|tree_weights|(^|\.)(input|output|x|y|(top_)?c)$|(connections|mapping)\.weights$"
 )
 _TRAINED = re.compile(r"weights?|bias|w|running_(mean|var)")
-_CHANGES_VALUES = re.compile(r"mean|std|scale|shift|offset|mask|(rand)?perm(utation)?")
 _TABLE_SIZES = (2, 4, 8, 16, 32, 64)
 _GATE_AXIS = Question("it does not say which axis of 16 is the gates", "save the whole module")
 _DWN_DEFAULTS = "its LUT layers have ste=True and its GroupSum has no randperm, as is DWN's default"
@@ -91,10 +92,8 @@ def _check_other_arrays(saved: Saved, gates: list[str], choices: Choices) -> Non
     others = [name for name in saved.tensors if name not in gates and not _NOT_GATES.search(name)]
     strays = [name for name in others if _TRAINED.fullmatch(last_part(name))]
     require(not strays, f"it holds {listing(strays)}, which belong to no gate layer", WHOLE_MODULE)
-    buffers = [name for name in others if _CHANGES_VALUES.fullmatch(last_part(name)) and saved.is_in_state_dict(name)]
-    if buffers:
-        question = Question(f"it does not say what its forward does with {listing(buffers)}")
-        choices.search(question, {f"its forward makes no use of {listing(buffers)}": None})
+    refuse_named_modules(saved, harmless="softmax")
+    check_buffers(filter(saved.is_in_state_dict, others), choices)
 
 
 def _layers(arrays: dict[str, Array], choices: Choices) -> list[_Gates]:

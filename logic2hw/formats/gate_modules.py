@@ -18,6 +18,7 @@ from logic2hw.formats.learned_thresholds import learned_thresholds
 from logic2hw.formats.module_order import applied_layers
 from logic2hw.formats.saved import Foreign, Saved
 from logic2hw.formats.torchlogix_models import architecture_named
+from logic2hw.formats.unseen_steps import check_module
 from logic2hw.networks import ZERO, GateNet
 from logic2hw.networks.validation import MAX_CONNECTIONS, require, require_at_most, whole
 
@@ -36,6 +37,7 @@ def read(saved: Saved, hints: Hints) -> GateNet | None:
         in_a_chain = isinstance(saved.root, list) and "_modules" in each.fields and not layers.is_binarizer(each)
         if each is model or in_a_chain:
             steps += applied_layers(each, hints.choices)
+    check_module(model, hints.choices)
     return _network(model, steps, hints)
 
 
@@ -111,6 +113,11 @@ def _apply(stack: GateStack, step: Foreign, hints: Hints) -> None:
 
 
 def _residual(stack: GateStack, block: Foreign, hints: Hints) -> None:
+    from_0_1_0 = isinstance(layers.registered_layers(block["main"])[0].get("connections"), str)
+    cause = (
+        "its residual blocks are from torchlogix 0.1.0, which adds their branches, so that their outputs are not bits"
+    )
+    require(not from_0_1_0, cause, "Train with a later release.")
     before = stack.nodes
     ends = []
     for branch in ("main", "shortcut"):

@@ -43,6 +43,8 @@ def applied_layers(module: Foreign, choices: Choices) -> list[Foreign]:
     first = list(filter(layers.is_binarizer, registered))
     last = list(filter(layers.is_group_sum, registered))
     middle = [step for step in registered if not _has_fixed_place(step)]
+    if not all(layers.is_logic(step) or layers.is_pooling(step) for step in middle):
+        return registered  # Assembling it will name the layer that has no circuit.
     return [*first, *_chosen_order(module, middle, choices), *last]
 
 

@@ -6,7 +6,7 @@ from typing import Self
 
 @dataclass(frozen=True)
 class Provenance:
-    """Both fields hold phrases for the user. A network that was trained or pruned here has neither."""
+    """Both fields hold phrases for the user. A network that was trained here has neither."""
 
     confirmed_by: tuple[str, ...] = ()  # such as "the classes of 82 rows in rows.npz"
     assumed: tuple[str, ...] = ()  # what the source does not state, such as "sums are exact"

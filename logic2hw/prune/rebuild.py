@@ -21,6 +21,7 @@ def rebuild(netlist: Netlist, source: Network, fires: bool, chain: bool = False,
     """
     n = simplify(netlist)
     common = {name: getattr(source, name) for name in ("inputs", "encoder", "readout", "legend")}
+    common["provenance"] = replace(source.provenance, confirmed_by=())  # What was assumed of the parent still is.
     level = np.unique(levels_of(n), return_inverse=True)[1]
     if not isinstance(source, ThresholdNet):
         return _gate_net(n, level, fires, common | changes)

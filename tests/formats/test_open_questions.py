@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 
 import logic2hw
 from logic2hw import InputError
+from logic2hw.prune.rebuild import rebuild
 from tests import nets
 from tests.formats.modules import binarized, dense_state, logic_layer, module, state_dict, votes
 
@@ -209,6 +210,42 @@ def test_a_buffer_that_may_change_the_data_is_not_ignored():
     state["mean"] = np.full(12, 0.5)
     with pytest.raises(InputError, match="what its forward does with 'mean'"):
         logic2hw.load(state, 4)
+
+
+@pytest.mark.parametrize("attributes", [{"_buffers": {"input_mean": np.zeros(8)}}, {"_forward_pre_hooks": {0: "code"}}])
+def test_nor_is_one_in_a_whole_module_or_a_hook(attributes):
+    model, outputs = module("Net", LAYERS | TALLY, **attributes), votes(LAYERS.values(), X, 3)
+    with pytest.raises(InputError, match="what its forward does with"):
+        logic2hw.load(model)
+    assert (logic2hw.load(model, expect=(X[::3], outputs[::3])).scores(X) == outputs).all()
+
+
+def test_a_named_layer_without_a_circuit_is_refused_in_a_gate_net_too():
+    with pytest.raises(InputError, match="type Tanh"):
+        logic2hw.load(module("Net", LAYERS | {"squash": module("Tanh")} | TALLY))
+    state = dense_state(LAYERS["l1"], LEVELS[:1])
+    state._metadata["tanh"] = {}
+    with pytest.raises(InputError, match="type tanh"):
+        logic2hw.load(state, 3)
+
+
+def test_a_residual_block_that_adds_is_refused():
+    convolution = module("LogicConv2d", connections="random", tree_weights=[], channels=1, in_dim=(2, 2))
+    block = module("ResidualLogicBlock", {"main": convolution, "shortcut": module("Identity")})
+    with pytest.raises(InputError, match="adds their branches"):
+        logic2hw.load(module("Sequential", [block]), 2)
+
+
+def test_an_axis_of_size_one_counts():
+    random = np.random.default_rng(0)
+    layer, thresholds, x = logic_layer(18, 60), random.random((2, 3, 3)), random.random((60, 1, 2, 3))
+    outputs = votes([layer], binarized(x, thresholds, 1), 3)
+    assert (logic2hw.load(dense_state(layer, thresholds), expect=(x, outputs)).scores(x) == outputs).all()
+
+
+def test_what_was_assumed_outlives_pruning():
+    parent = logic2hw.load(module("Net", LAYERS | TALLY)).network
+    assert rebuild(parent.lower(), parent, fires=False).provenance.assumed == parent.provenance.assumed != ()
 
 
 def test_a_learnable_mapping_shows_the_number_of_inputs():

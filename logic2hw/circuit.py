@@ -21,6 +21,7 @@ from logic2hw.formats.hints import parse_shape
 from logic2hw.netlist import Netlist
 from logic2hw.networks import Network, Thermometer
 from logic2hw.networks.accuracy import correct_rows
+from logic2hw.networks.close_calls import close_call_counter
 from logic2hw.networks.labels import are_numbered
 from logic2hw.networks.number_formats import FixedPoint
 from logic2hw.networks.samples import Samples
@@ -130,7 +131,7 @@ class Circuit(Summarised):
     @property
     def classes(self) -> range:
         """The labels that `predict` can give."""
-        if self.network.outputs > 1 or self.scores_are_bits:
+        if self.network.outputs > 1 or self.scores_are_bits or self.network.readout.cut:
             return range(max(2, self.network.outputs))
         low, high = self.simplified.score_bounds
         return range(int(low[0]), int(high[0]) + 1)
@@ -161,7 +162,8 @@ class Circuit(Summarised):
         if y.shape[1] > 1:
             return np.asarray(y.argmax(axis=1))
         if self.network.outputs == 1:
-            y = y > 0 if self.scores_are_bits else np.rint((y - readout.offset[0]) / (readout.scale[0] or 1))
+            is_class = self.scores_are_bits or readout.cut
+            y = y > 0 if is_class else np.rint((y - readout.offset[0]) / (readout.scale[0] or 1))
         return y[:, 0].astype(np.int64)
 
     def real_outputs(self, scores: Array) -> Array:
@@ -179,12 +181,17 @@ class Circuit(Summarised):
         return self.simulate(samples_of(self.network, x, encoded, packed), None, threads)
 
     def predict(self, x: ArrayLike, encoded: bool = False, packed: bool = False, threads: int | None = None) -> Array:
-        """The class of each row, the lowest on a tie. For a one-output net, that output."""
+        """The class of each row, the lowest on a tie. A lone output that is no logit is its own label."""
         return self.simulate(samples_of(self.network, x, encoded, packed), self.network.readout.labels, threads)
 
     def reference(self, x: ArrayLike, encoded: bool = False, packed: bool = False) -> Array:
         """The same scores from the plain software model, as int64."""
         return reference_scores(self.network, samples_of(self.network, x, encoded, packed))
+
+    def close_calls(self, samples: Samples) -> int | None:
+        """On how many rows float rounding decides a comparison of the source. None if it never can."""
+        counter = close_call_counter(self.network)
+        return int(np.count_nonzero(Circuit(counter).simulate(samples))) if counter else None
 
     def encode(self, x: ArrayLike) -> Array:
         """The `(rows, inputs)` bits that the hardware's port `x` takes."""

@@ -48,6 +48,9 @@ def run(
         scores = circuit.simulate(rows.samples)
         correct = None if rows.y is None else int(correct_rows(circuit.netlist, scores, rows.y).sum())
     result, lines = _summary(rows, correct)
+    if (close_calls := circuit.close_calls(rows.samples)) is not None:
+        result["close_calls"] = close_calls
+        lines["rounding"] = f"decides a comparison of the source on {close_calls:,} of {len(rows):,} rows"
     if output:
         write_results(output, scores, "score", rows.source)
         result["output"] = lines["wrote"] = str(output)

@@ -123,7 +123,8 @@ def _check(
     job: Job, folder: Folder, report: Report, seconds: float, must_prove: bool, simulator: str | None = None
 ) -> Report:
     network = job.circuit.network
-    ports = Ports(OUTPUT_CHOICES[job.options.outputs], network.outputs, report.score_width, report.score_signed)
+    names = OUTPUT_CHOICES[job.options.outputs]
+    ports = Ports(names, network.outputs, report.score_width, report.score_signed, bool(network.readout.cut))
     claim = Claim(folder.read, ports, report.latency_cycles, seconds, must_prove, simulator)
     report = replace(report, checks=find_target(report.target).check(job, claim))
     rows = [check.mismatch.row[None] for check in report.checks if check.mismatch]

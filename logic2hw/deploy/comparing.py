@@ -50,6 +50,7 @@ def _verilog(circuit: Circuit, path: Path) -> tuple[Subject, Callable[[Prover], 
                 network.outputs,
                 width,
                 circuit.netlist.score_signed,
+                bool(network.readout.cut),
             )
             require(
                 0 < width < 64 and ports.names,

@@ -188,7 +188,8 @@ def _stream_source(job: Job, latency: int) -> str:
 
 def ports_of(circuit: Circuit, outputs: str) -> Ports:
     netlist = circuit.netlist
-    return Ports(OUTPUT_CHOICES[outputs], netlist.outputs, netlist.score_width, netlist.score_signed)
+    is_logit = bool(netlist.readout.cut)
+    return Ports(OUTPUT_CHOICES[outputs], netlist.outputs, netlist.score_width, netlist.score_signed, is_logit)
 
 
 def word_of(job: Job) -> int | None:

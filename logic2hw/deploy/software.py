@@ -107,17 +107,24 @@ def check_raw(job: Job, encoder: Encoder, run: Callable[[Array], tuple[Array, Ar
     )
 
 
+def _rounded_up(values: Array) -> Array:
+    """The least float32 that reaches each value."""
+    nearest = values.astype(float).clip(-3e38, 3e38).astype(np.float32)
+    return np.where(nearest < values, np.nextafter(nearest, np.inf), nearest)
+
+
 def cuts_of(encoder: Encoder) -> Cuts:
     each, same = np.arange(encoder.features), np.zeros(encoder.features, int)
     described = encoder.features, encoder.expects
     match encoder:
         case Thermometer():
-            edges = encoder.thresholds.astype(float).clip(-3e38, 3e38).astype(np.float32)
-            edges, rows = np.unique(np.nextafter(edges, np.inf) if encoder.strict else edges, return_inverse=True)
+            edges = encoder.thresholds.astype(float).clip(-3e38, 3e38)
+            edges = np.nextafter(edges.astype(np.float32), np.inf) if encoder.strict else _rounded_up(edges)
+            edges, rows = np.unique(edges, return_inverse=True)
             return Cuts(*described, encoder.sources, rows, edges[:, None], 1)
         case OneHot():
             return Cuts(*described, each, same, encoder.edges[None], encoder.bits // encoder.features, encoder.dark)
         case Binary(edges=np.ndarray() as edges, groups=np.ndarray() as groups):
-            return Cuts(*described, each, groups, edges.astype(np.float32), encoder.width)
+            return Cuts(*described, each, groups, _rounded_up(edges), encoder.width)
     width = encoder.bits // encoder.features
     return Cuts(*described, each, same, np.arange(1, 2**width, dtype=np.float32)[None], width)

@@ -27,6 +27,9 @@ def to_onnx(netlist: Netlist, name: str) -> bytes:
     scores = graph.node("Identity", graph.sums(cells[-netlist.outputs :]), output="scores")
     readout = netlist.readout
     if netlist.outputs == 1:
+        if cut := readout.cut:
+            comparison = "GreaterOrEqual" if cut.upper else "Less"
+            scores = graph.node(comparison, graph.node("Cast", scores, to=TensorProto.INT64), np.array(cut.score))
         graph.node("Reshape", graph.node("Cast", scores, to=TensorProto.INT64), np.array([-1]), output="label")
     else:
         if readout.ranks is not None:

@@ -98,4 +98,6 @@ class Flipper:
         outputs = self._outputs(scores)
         if outputs.shape[1] > 1:
             return np.asarray(outputs[:, label] - outputs[:, rival])
-        return np.asarray(outputs[:, 0] * (2 * label - 1 if self._fires else 0))
+        if not self._fires and not self._circuit.network.readout.cut:
+            return np.zeros(len(outputs))
+        return np.asarray(outputs[:, 0] * (2 * label - 1))

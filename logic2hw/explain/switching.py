@@ -87,10 +87,11 @@ def compare(explainer: Explainer, rows: int = 200, label: int | None = None, see
     right = (explainer.predicted == explainer.truth) & (label is None or explainer.truth == label)
     require(rows > 0 and right.any(), "no correctly predicted row is left to compare on", "Give other rows.")
     chosen, results = random.permutation(np.flatnonzero(right))[:rows], dict[str, list[tuple[float, float]]]()
+    of_low_scores = 1 - cut.upper if (cut := netlist.readout.cut) else explainer.circuit.classes[0]
     with progress.task("Comparing maps", len(chosen)) as advance:
         for row, predicted in zip(explainer.bits[chosen], explainer.predicted[chosen].tolist(), strict=True):
             local, output = explainer.local_map(row, predicted), int(explainer.outputs_of(predicted)[0])
-            sign = -1 if netlist.outputs == 1 and predicted == explainer.circuit.classes[0] else 1
+            sign = -1 if netlist.outputs == 1 and predicted == of_low_scores else 1
             maps = {
                 "exact flips": explainer.flipper.search(row, local)[0],
                 "FanIn": local,

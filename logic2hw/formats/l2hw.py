@@ -20,6 +20,7 @@ from logic2hw.networks import (
     GateNet,
     HexGrid,
     Legend,
+    Levels,
     Network,
     OneHot,
     Provenance,
@@ -57,6 +58,7 @@ _TYPES: dict[str, tuple[type, _Fields]] = {
     "thermometer": (Thermometer, {"features": int, "sources": np.ndarray, "thresholds": np.ndarray, "strict": bool}),
     "one-hot": (OneHot, {"features": int, "levels": np.ndarray, "dark": int}),
     "binary": (Binary, {"features": int, "width": int} | dict.fromkeys(["edges", "groups"], (np.ndarray, _NONE))),
+    "levels": (Levels, {"features": int, "width": int} | dict.fromkeys(["edges", "groups", "values"], np.ndarray)),
     "legend": (Legend, {"shape": [int], "features": [str], "outputs": [str], "classes": [str]}),
     "reading": (Provenance, {"confirmed_by": [str], "assumed": [str]}),
 }

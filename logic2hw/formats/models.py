@@ -152,7 +152,8 @@ def _network(saved: Saved, hints: Hints) -> Network:
 
 def _agreeing(network: Network, hints: Hints) -> Network:
     """The network with the shape that was given, unless its file says otherwise than the user."""
-    for what, given, found in (("classes", hints.classes, network.outputs), ("inputs", hints.inputs, network.inputs)):
+    classes = 2 if hints.classes == 2 and network.readout.cut else network.outputs
+    for what, given, found in (("classes", hints.classes, classes), ("inputs", hints.inputs, network.inputs)):
         require(given in (None, found), f"the model has {found} {what}, not {given}", f"Leave out --{what}.")
     if hints.sample_shape is None:
         return network

@@ -3,18 +3,23 @@
 import numpy as np
 
 from logic2hw.arrays import Array
-from logic2hw.networks import Binary, Network, Thermometer
+from logic2hw.networks import Binary, Levels, Network, Thermometer
 
 _ROWS = 16
+_UNREACHED = 1e30  # an edge beyond this only fills its row
 
 
 def probe_rows(network: Network) -> Array:
     """Seeded rows that the model takes, on both sides of its encoder's thresholds."""
     random, encoder, shape = np.random.default_rng(0), network.encoder, (_ROWS, network.features)
+    if isinstance(encoder, Levels):
+        levels: Array = encoder.values[encoder.groups, random.integers(encoder.values.shape[1], size=shape)]
+        return levels.astype(np.float32)
     if isinstance(encoder, Binary) and encoder.edges is None:
         return random.integers(0, 2**encoder.width, shape).astype(np.float32)
     cuts = encoder.thresholds if isinstance(encoder, Thermometer) else getattr(encoder, "edges", None)
     if cuts is None:
         return random.integers(0, 2, shape).astype(np.float32)
-    rows: Array = random.choice(cuts.ravel(), shape) + random.choice([-0.5, 0, 0, 0.5], shape)
+    reached = np.where(np.abs(cuts.astype(float)) < _UNREACHED, cuts, 0)
+    rows: Array = random.choice(reached.ravel(), shape) + random.choice([-0.5, 0, 0, 0.5], shape)
     return rows.astype(cuts.dtype)

@@ -1,11 +1,19 @@
 """How integer scores relate to the source model's real outputs and to its class."""
 
-from dataclasses import dataclass
-from typing import Self
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from logic2hw.arrays import Array
+
+
+class Cut(NamedTuple):
+    """Where the class of a lone output changes."""
+
+    score: int  # the least that is on the upper side
+    upper: int  # the class from there on, 0 or 1. Lower scores have the other.
 
 
 @dataclass(frozen=True, eq=False)
@@ -13,7 +21,8 @@ class Readout:
     """The source's output k is `scale[k] * score[k] + offset[k]`. One value stands for all outputs.
 
     Where that can reorder the classes, `ranks[k, score - lowest]` is the place of the source's own float output
-    among all that can occur, and the class is the argmax of the ranks.
+    among all that can occur, and the class is the argmax of the ranks. A lone output has ranks if it is a logit: they
+    are then its classes, 0 and 1, and change at most once.
     """
 
     scale: tuple[float, ...] = (1.0,)
@@ -33,13 +42,27 @@ class Readout:
         ranks = np.unique(values, return_inverse=True)[1].reshape(values.shape).astype(np.int32)
         return cls(scales, offsets, ranks, lowest)
 
+    def with_classes(self, classes: Array, lowest: int) -> Self:
+        """For a lone output whose score s means the class `classes[s - lowest]`."""
+        return replace(self, ranks=classes.astype(np.int8)[None], lowest=lowest)
+
+    @cached_property
+    def cut(self) -> Cut | None:
+        """None, unless there is one output and it means a class."""
+        if self.ranks is None or len(self.ranks) > 1:
+            return None
+        classes = self.ranks[0]
+        return Cut(self.lowest + int((classes == classes[-1]).argmax()), int(classes[-1]))
+
     def rank_table(self, width: int, signed: bool) -> Array | None:
         """The ranks of every score that `width` bits hold, from the least. One that cannot occur takes the nearest."""
         scores = np.arange(2**width if self.ranks is not None else 0) - (2 ** (width - 1) if signed else 0)
         return None if self.ranks is None else self.ranks.take(scores - self.lowest, axis=1, mode="clip")
 
     def labels(self, scores: Array) -> Array:
-        """The class of each row, the lowest on a tie. The label of a one-output net is its score."""
+        """The class of each row, the lowest on a tie. A lone output that is no logit is its own label."""
+        if self.cut:
+            return np.asarray((scores[:, 0] >= self.cut.score) == self.cut.upper, np.int64)
         if scores.shape[1] == 1:
             return scores[:, 0].astype(np.int64)
         if self.ranks is not None:

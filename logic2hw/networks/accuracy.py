@@ -13,8 +13,8 @@ from logic2hw.networks.validation import require
 def correct_rows(netlist: Netlist, scores: Array, y: Array) -> Array:
     """Which rows the scores get right. `y` holds a class a row, or a value for each output.
 
-    A one-output net's label is its real value. Where the outputs are bits, a value for each is the wanted bits;
-    otherwise it is a one-hot class.
+    A one-output net's label is its real value, or its class if it is a logit. Where the outputs are bits, a value for
+    each is the wanted bits; otherwise it is a one-hot class.
     """
     rows, outputs = scores.shape
     require(y.dtype.kind in "biuf", f"the labels are of type {y.dtype}", "Give class numbers, from 0.")
@@ -26,9 +26,10 @@ def correct_rows(netlist: Netlist, scores: Array, y: Array) -> Array:
     y = y.reshape(rows, 1 if y.ndim == 1 else y.shape[1]).astype(float)
     readout, are_bits = netlist.readout, netlist.score_width == 1 and not netlist.score_signed
     correct: Any
-    if y.shape[1] == outputs and are_bits:
+    if y.shape[1] == outputs and (are_bits or readout.cut):
         _require_labels(y, (y == (-1 if y.min(initial=0) < 0 else 0)) | (y == 1), "0 or 1")
-        correct = (scores == (y > 0)).all(axis=1)
+        answers = readout.labels(scores)[:, None] if readout.cut else scores
+        correct = (answers == (y > 0)).all(axis=1)
     elif outputs == 1:
         _require_labels(y, np.isfinite(y), "a number")
         correct = np.abs(readout.scale[0] * scores + readout.offset[0] - y)[:, 0] <= abs(readout.scale[0]) / 2

@@ -11,6 +11,13 @@ from numpy.typing import ArrayLike
 from logic2hw.arrays import Array
 from logic2hw.networks.validation import MAX_INPUTS, require, require_at_most, require_finite, require_indices
 
+MAX_WIDTH = 16  # bits of a number that stands for one feature
+_LEVEL_SLACK = 1 / 64  # of a step, by which a value may miss its level, as one printed with four decimals does
+_NAME_THE_LEVELS = (
+    "If the model was trained on such values, read its ONNX file with --input-format (u8/255 for pixels / 255), or "
+    "with --expect for normalised or ±1 values."
+)
+
 
 @dataclass(frozen=True, eq=False)
 class Encoder(ABC):
@@ -34,6 +41,11 @@ class Encoder(ABC):
         """The values that it takes, in words."""
 
     @property
+    def remedy(self) -> str:
+        """What to do about a value that it does not accept."""
+        return "Give the data as it was in training, with no value missing."
+
+    @property
     @abstractmethod
     def span(self) -> tuple[float, float]:
         """The least and the greatest value at which a bit changes."""
@@ -55,7 +67,8 @@ class Encoder(ABC):
 class Thermometer(Encoder):
     """Bit i compares feature `sources[i]` with `thresholds[i]`. With one bit a feature it is a threshold encoder.
 
-    The comparison is in the thresholds' float type, as in the source model, or in float32 if the data is.
+    The comparison is in the thresholds' float type, as in the source model. Only `>` on float32 data is always in
+    float32, where the value 0.1 does not pass the threshold 0.1.
     """
 
     sources: Array
@@ -107,7 +120,8 @@ class Thermometer(Encoder):
         values = rows if self._in_order else rows.take(self.sources, axis=1)
         if rows.dtype == np.uint8 and self._byte_cuts is not None:
             return values > self._byte_cuts
-        dtype = np.float32 if rows.dtype == np.float32 and self.thresholds.itemsize > 4 else self.thresholds.dtype
+        is_narrowed = self.strict and rows.dtype == np.float32 and self.thresholds.itemsize > 4
+        dtype = np.float32 if is_narrowed else self.thresholds.dtype
         with np.errstate(over="ignore"):
             values, thresholds = values.astype(dtype, copy=False), self.thresholds.astype(dtype, copy=False)
         return values > thresholds if self.strict else values >= thresholds
@@ -182,7 +196,7 @@ class Binary(Encoder):
     """Each feature becomes a number of `width` bits, the lowest first.
 
     Without `edges` it must be that number. With them, the number counts the entries of the rising row
-    `edges[groups[feature]]` that the feature reaches, in float32.
+    `edges[groups[feature]]` that the feature reaches, in float32 unless the edges are float64.
     """
 
     width: int = 8
@@ -191,7 +205,7 @@ class Binary(Encoder):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        require(1 <= self.width <= 8, f"the encoder has numbers of {self.width} bits, not 1 to 8")
+        require(1 <= self.width <= MAX_WIDTH, f"the encoder has numbers of {self.width} bits, not 1 to {MAX_WIDTH}")
         if self.edges is not None:
             require_finite(self.edges, "the encoder's edges")
             require(self.edges.ndim == 2 and 0 < self.edges.shape[1] < 2**self.width, "the edges do not fit the bits")
@@ -215,6 +229,10 @@ class Binary(Encoder):
         return "numbers, quantized to {} bits between {:.6g} and {:.6g}".format(self.width, *self.span)
 
     @property
+    def remedy(self) -> str:
+        return f"{super().remedy} {_NAME_THE_LEVELS}" if self.edges is None else super().remedy
+
+    @property
     def span(self) -> tuple[float, float]:
         return (1, 2**self.width - 1) if self.edges is None else (float(self.edges.min()), float(self.edges.max()))
 
@@ -227,13 +245,63 @@ class Binary(Encoder):
         return valid
 
     def encode(self, rows: Array) -> Array:
+        whole = np.dtype(np.uint8 if self.width <= 8 else "<u2")
         if self.edges is None:
-            numbers = rows.astype(np.uint8)
+            numbers = rows.astype(whole, order="C")
         else:
-            numbers = np.empty(rows.shape, np.uint8)
+            numbers = np.empty(rows.shape, whole)
+            dtype = np.promote_types(self.edges.dtype, np.float32)
             for group, edges in enumerate(self.edges):
                 with np.errstate(over="ignore"):
-                    values = rows[:, self.groups == group].astype(np.float32)
+                    values = rows[:, self.groups == group].astype(dtype)
                 numbers[:, self.groups == group] = np.searchsorted(edges, values, side="right")
-        bits = np.unpackbits(numbers, axis=1, bitorder="little").reshape(len(rows), self.features, 8)
+        bits = np.unpackbits(numbers.view(np.uint8), axis=1, bitorder="little")
+        bits = bits.reshape(len(rows), self.features, 8 * whole.itemsize)
         return bits[:, :, : self.width].reshape(len(rows), self.bits).view(np.bool_)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Levels(Binary):
+    """A `Binary` that takes only the evenly spaced `values[groups[feature]]`. Its edges lie halfway between them.
+
+    It stands before a source that has no quantizer, and so gives other answers for anything in between.
+    """
+
+    values: Array
+
+    @classmethod
+    def of(cls, values: Array, groups: Array) -> Self:
+        """From `(groups, levels)` rising values, and the group of each feature."""
+        edges = (values[:, 1:] / 2 + values[:, :-1] / 2).astype(np.float32)
+        return cls(len(groups), edges.shape[1].bit_length(), edges, groups, values=values)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_finite(self.values, "the encoder's levels")
+        edges = np.zeros((0, 0)) if self.edges is None else self.edges
+        fits = edges.size and self.values.shape == (len(edges), edges.shape[1] + 1)
+        are_between = fits and ((self.values[:, :-1] < edges) & (edges < self.values[:, 1:])).all()
+        require(are_between, "the encoder's edges do not lie between its levels")
+
+    @property
+    def expects(self) -> str:
+        each = " for each channel," if len(self.values) > 1 else ""
+        return f"{self.values.shape[1]} evenly spaced values{each} from {self.values.min():g} to {self.values.max():g}"
+
+    @property
+    def remedy(self) -> str:
+        return "Scale the data as in training. If it is, read the ONNX file with another --input-format or --expect."
+
+    def nearest(self, rows: Array) -> Array:
+        """The level that is nearest to each value."""
+        first = self.values[self.groups, 0]
+        return np.asarray(first + self._steps * np.rint((rows - first) / self._steps).clip(0, self.values.shape[1] - 1))
+
+    def accepts(self, rows: Array) -> Array:
+        misses = np.abs(rows - self.nearest(rows))
+        own_rounding = np.finfo(np.float16).eps * np.abs(self.values).max() if rows.dtype == np.float16 else 0
+        return np.asarray(misses <= _LEVEL_SLACK * self._steps + own_rounding)
+
+    @cached_property
+    def _steps(self) -> Array:
+        return np.asarray(np.ptp(self.values, axis=1)[self.groups] / (self.values.shape[1] - 1))

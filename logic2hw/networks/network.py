@@ -76,6 +76,9 @@ class Network(ABC):
             covered = ranks.ndim == 2 and low.min() >= 0 and high.max() < ranks.shape[1]
             require(covered and len(ranks) == self.outputs, "the ranks do not cover the scores")
             require_indices(ranks, "the table of ranks", 0, ranks.size)
+            if readout.cut:
+                are_classes = ranks.max() <= 1 and np.count_nonzero(np.diff(ranks)) <= 1
+                require(are_classes, "the ranks of a lone output are not 0 on one side and 1 on the other")
 
     @abstractmethod
     def _validate(self) -> None: ...

@@ -96,7 +96,7 @@ class Samples:
 
     def _refusal(self, place: str) -> InputError:
         if self._encoder:
-            return InputError(f"{place}, but the model takes {self._encoder.expects}", "Correct that value.")
+            return InputError(f"{place}, but the model takes {self._encoder.expects}", self._encoder.remedy)
         if self._network.encoder:
             return InputError(f"{place}, but encoded inputs are 0 or 1", "For raw values, leave out --encoded.")
         cause = f"{place}, but the model has no encoder and takes only 0 and 1"

@@ -35,6 +35,19 @@ class ThresholdLayer:
         return cls(nodes[None, None], weights[None], bias[None, :, None])
 
 
+@dataclass(frozen=True, eq=False)
+class CloseCalls:
+    """Sums, laid out as in a `ThresholdLayer`, whose comparison in the source depends on float rounding.
+
+    That is so where a sum, with no bias, is at least `first` and below `end`.
+    """
+
+    wiring: Array
+    weights: Array
+    first: Array
+    end: Array
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class ThresholdNet(Network):
     kind: ClassVar[str] = "threshold"
@@ -42,6 +55,7 @@ class ThresholdNet(Network):
     layers: Sequence[ThresholdLayer]
     fired: Array | None  # the nodes whose bits are the scores, or None to score the last layer's sums
     float_net: SigmoidNet | None = None  # that it was hardened from
+    close_calls: Sequence[CloseCalls] = ()  # of the float graph that it was read from. They are not saved.
 
     @classmethod
     def dense(cls, weights: Sequence[Array], biases: Sequence[Array], fires: bool = True, **options: Any) -> Self:

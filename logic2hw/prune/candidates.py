@@ -26,11 +26,16 @@ def nets(parent: Circuit, bits: Array, labels: Array | None, wanted: int | None,
     """Any but a MiniNet is smaller than the parent. Those that only merge signals come last, and lose least."""
     if wanted is not None:
         return voted(parent, bits, labels, wanted, seed)
-    yes_no, most = parent.network.outputs == 1 and parent.scores_are_bits, estimate(parent.simplified)
+    yes_no = _answers_yes_or_no(parent)
+    most = estimate(parent.simplified)
     series = [merged(parent, bits, 1)]
     if yes_no or lessons.has_margins(parent):
         series = [voted(parent, bits, labels, 1 if yes_no else None, seed), merged(parent, bits, _TOLERANCE / 2)]
     return chain.from_iterable(takewhile(lambda net: estimate(net.simplified) < most, each) for each in series)
+
+
+def _answers_yes_or_no(circuit: Circuit) -> bool:
+    return circuit.network.outputs == 1 and (circuit.scores_are_bits or circuit.network.readout.cut is not None)
 
 
 def voted(parent: Circuit, bits: Array, labels: Array | None, wanted: int | None, seed: int) -> Iterator[Circuit]:
@@ -63,6 +68,6 @@ def fan_in_cone(parent: Circuit, bits: Array, labels: Array | None, wanted: int)
 
 def _circuit(parent: Circuit, netlist: Netlist, wanted: int | None) -> Circuit:
     legend = parent.network.legend
-    if wanted is not None and not (parent.network.outputs == wanted == 1 and parent.scores_are_bits):
+    if wanted is not None and not (wanted == 1 and _answers_yes_or_no(parent)):
         legend = Legend(legend.shape, legend.features, (f"is {parent.class_name(wanted)}",), ("no", "yes"))
     return Circuit(rebuild(netlist, parent.network, wanted is not None, readout=Readout(), legend=legend))

@@ -1,8 +1,9 @@
-"""The label: a tournament of the scores, in which the lower class wins a tie."""
+"""The label: a tournament of the scores, in which the lower class wins a tie, or the side that a logit is on."""
 
 from typing import NamedTuple
 
-from logic2hw.netlist import FALSE, Netlist
+from logic2hw.netlist import FALSE, TRUE, Netlist
+from logic2hw.netlist.readout import Cut
 from logic2hw.synth.logic import Logic, Ripple
 
 
@@ -12,6 +13,8 @@ class _Entrant(NamedTuple):
 
 
 def argmax(logic: Logic, netlist: Netlist, scores: list[list[int]]) -> list[int]:
+    if cut := netlist.readout.cut:
+        return [_class_of_logit(logic, netlist, scores[0], cut)]
     if len(scores) == 1:
         return scores[0]
     logic.section, logic.stem = "The label: the greatest score wins, and the lower class on a tie", "max"
@@ -21,6 +24,24 @@ def argmax(logic: Logic, netlist: Netlist, scores: list[list[int]]) -> list[int]
         winners = [_match(logic, *pair) for pair in zip(entrants[::2], entrants[1::2], strict=False)]
         entrants = winners + entrants[2 * len(winners) :]
     return entrants[0].label
+
+
+def _class_of_logit(logic: Logic, netlist: Netlist, score: list[int], cut: Cut) -> int:
+    logic.section, logic.stem = "The label: the class that the only score stands for", "logit"
+    unsigned = [*score[:-1], score[-1] ^ netlist.score_signed]
+    least = cut.score + (netlist.score_signed << len(score) - 1)
+    return at_least(logic, unsigned, least) ^ (1 - cut.upper)
+
+
+def at_least(logic: Logic, bits: list[int], threshold: int) -> int:
+    """Whether an unsigned number reaches a constant."""
+    if not 0 < threshold < 2 ** len(bits):
+        return int(threshold <= 0)
+    reached = TRUE
+    for place, bit in enumerate(bits):
+        name = logic.stem if place == len(bits) - 1 else ""
+        reached = logic.gate((bit, reached), 0b1000 if threshold >> place & 1 else 0b1110, name, 0.3)
+    return reached
 
 
 def _key(logic: Logic, netlist: Netlist, index: int, score: list[int]) -> list[int]:

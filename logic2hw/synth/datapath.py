@@ -73,7 +73,9 @@ class Datapath:
             yield f"clk     takes a row at every rising edge; its result follows after {self.latency} of them"
         if "scores" in self.outputs:
             yield f"scores  output k of {self.netlist.outputs} is bits {width}*k +: {width}, {kind}"
-        if "label" in self.outputs:
+        if "label" in self.outputs and (cut := self.netlist.readout.cut):
+            yield f"label   the class: {cut.upper} where the score is at least {cut.score}, and else {1 - cut.upper}"
+        elif "label" in self.outputs:
             single = self.netlist.outputs == 1
             yield "label   " + (f"the only score, {kind}" if single else "the class; the lowest wins a tie")
         yield ""

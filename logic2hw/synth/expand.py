@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from logic2hw import progress
-from logic2hw.netlist import LUT, TRUE, Cell, Netlist
-from logic2hw.synth.argmax import argmax
+from logic2hw.netlist import LUT, Cell, Netlist
+from logic2hw.synth.argmax import argmax, at_least
 from logic2hw.synth.compress import compress
 from logic2hw.synth.families import Family
 from logic2hw.synth.heap import Heap
@@ -73,7 +73,7 @@ class _Expander:
             if output >= 0:
                 self.scores[cell.node] = logic.numbers[key].bits
             else:
-                self._signals[cell.node] = self._at_least(logic.numbers[key].bits, key[1] - cell.value)
+                self._signals[cell.node] = at_least(logic, logic.numbers[key].bits, key[1] - cell.value)
 
     def _pins(self, cell: Cell) -> list[int]:
         return [self._signals[pin >> 1] ^ (pin & 1) for pin in cell.pins]
@@ -84,12 +84,3 @@ class _Expander:
         if cell.node >= self._netlist.nodes - self._netlist.outputs:
             return terms, cell.value, self._netlist.score_width
         return terms, -sum(min(weight, 0) for weight in cell.weights), max(sum(map(abs, cell.weights)).bit_length(), 1)
-
-    def _at_least(self, bits: list[int], threshold: int) -> int:
-        if not 0 < threshold < 2 ** len(bits):
-            return int(threshold <= 0)
-        reached = TRUE
-        for place, bit in enumerate(bits):
-            name = self.logic.stem if place == len(bits) - 1 else ""
-            reached = self.logic.gate((bit, reached), 0b1000 if threshold >> place & 1 else 0b1110, name, 0.3)
-        return reached

@@ -52,9 +52,13 @@ class Meaning:
 
     def label(self, scores: list[list[int]], signed: bool, readout: Readout) -> list[int]:
         """The lowest class of the greatest score, or rank. Of two neighbours, the second wins only if it is greater."""
+        keys = [[*bits[:-1], bits[-1] ^ signed] for bits in scores]
+        if cut := readout.cut:
+            least_score = -(2 ** (len(keys[0]) - 1)) if signed else 0
+            is_upper = self._reaches(keys[0], cut.score - least_score)
+            return [is_upper if cut.upper else is_upper ^ 1]
         if len(scores) == 1:
             return scores[0]
-        keys = [[*bits[:-1], bits[-1] ^ signed] for bits in scores]
         if (ranks := readout.rank_table(len(scores[0]), signed)) is not None:
             digits = range(max(1, int(ranks.max()).bit_length()))
             keys = [
@@ -95,8 +99,14 @@ class Meaning:
             return self._graph.gate(
                 [2 * node for node in weights], sum((total + constant >= 0) << row for row, total in enumerate(totals))
             )
+        return self._reaches(self.number(weights | {0: -low}, reach.bit_length()), needed)
+
+    def _reaches(self, bits: list[int], needed: int) -> int:
+        """Whether an unsigned number is at least `needed`."""
+        if not 0 < needed < 2 ** len(bits):
+            return int(needed <= 0)
         reached = 1
-        for place, bit in enumerate(self.number(weights | {0: -low}, reach.bit_length())):
+        for place, bit in enumerate(bits):
             reached = self._graph.gate((bit, reached), AND if needed >> place & 1 else OR)
         return reached
 

@@ -16,12 +16,17 @@ class Ports:
     outputs: int
     score_width: int
     score_signed: bool
+    is_logit: bool = False  # whether the label of a lone output is its class, and not its score
+
+    @property
+    def _label_is_score(self) -> bool:
+        return self.outputs == 1 and not self.is_logit
 
     @property
     def widths(self) -> dict[str, int]:
         widths = {
             "scores": self.outputs * self.score_width,
-            "label": (self.outputs - 1).bit_length() or self.score_width,
+            "label": self.score_width if self._label_is_score else max(1, (self.outputs - 1).bit_length()),
         }
         return {name: widths[name] for name in self.names}
 
@@ -36,7 +41,7 @@ class Ports:
             result["scores"] = _numbers(scores, self.score_signed)
         if "label" in self.names:
             label = bits[:, self.width - self.widths["label"] : self.width]
-            result["label"] = _numbers(label, self.score_signed and self.outputs == 1)
+            result["label"] = _numbers(label, self.score_signed and self._label_is_score)
         return result
 
     def pack(self, outputs: Outputs) -> Array:

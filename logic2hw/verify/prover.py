@@ -63,7 +63,9 @@ class Prover:
         if first.readout.ranks is None and second.readout.ranks is None:
             return True
         self.open, scores = "the label", [self._meaning.number(form, width) for form in firsts]
-        return self._all_equal(*(self._meaning.label(scores, True, each.readout) for each in (first, second)))
+        labels = [self._meaning.label(scores, True, each.readout) for each in (first, second)]
+        longest = max(map(len, labels))  # a logit's class is one bit, and the label of another lone output its score
+        return self._all_equal(*(bits + [0] * (longest - len(bits)) for bits in labels))
 
     def _all_equal(self, first: list[int], second: list[int]) -> bool:
         return all(self._solver.equal(a, b) for a, b in zip(first, second, strict=True))

@@ -10,7 +10,7 @@ from matplotlib.patches import Patch
 
 from logic2hw.arrays import Array
 from logic2hw.circuit import Circuit
-from logic2hw.networks import Binary, Network, Thermometer, ThresholdNet
+from logic2hw.networks import Binary, Levels, Network, Thermometer, ThresholdNet
 from logic2hw.networks.sigmoid import decisions
 from logic2hw.rows import Rows
 from logic2hw.views.nodes import class_names, feature_names
@@ -77,6 +77,8 @@ def _nearest_taken(network: Network, plane: Array) -> Array:
     encoder = network.encoder
     if not encoder:
         return plane > 0.5
+    if isinstance(encoder, Levels):
+        return encoder.nearest(plane)
     if encoder.accepts(plane).all():
         return plane
     return np.rint(plane.clip(0, encoder.span[1])) if isinstance(encoder, Binary) else plane.clip(*encoder.span)

@@ -1,26 +1,57 @@
 """Small ONNX graphs of standard operators, which onnxruntime can run as the reference."""
 
+from pathlib import Path
+
 import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
+CASES = Path(__file__).parents[1] / "fixtures/cases"
+
+
+def outputs(path, x):
+    """What onnxruntime gives for the graph as it is written."""
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    options.log_severity_level = 3
+    return onnxruntime.InferenceSession(path, options).run(None, {"x": x})[0]
+
+
+class Value(str):
+    """The name of a computed value, as an operand. The empty one leaves an optional input out."""
+
 
 class Chain:
-    def __init__(self, shape, seed=0):
+    def __init__(self, shape, seed=0, dtype=np.float32, opset=17, batch="rows"):
+        self.dtype, self.opset, self.batch = np.dtype(dtype), opset, batch
         self.shape, self.random = shape, np.random.default_rng(seed)
-        self.nodes, self.constants, self.last = [], [], "x"
+        self.nodes, self.constants, self.last = [], [], Value("x")
 
     def then(self, operator, *constants, **attributes):
+        return self.node(operator, self.last, *constants, **attributes)
+
+    def node(self, operator, *operands, **attributes):
         names = []
-        for constant in constants:
+        for constant in operands:
+            if isinstance(constant, Value):
+                names.append(constant)
+                continue
             array = np.asarray(
                 constant, np.int64 if operator in ("Reshape", "Pad") else getattr(constant, "dtype", np.float32)
             )
             names.append(f"c{len(self.constants)}")
             self.constants.append(numpy_helper.from_array(array, names[-1]))
         name = f"{operator.lower()}{len(self.nodes)}"
-        self.nodes.append(helper.make_node(operator, [self.last, *names], [name], name, **attributes))
-        self.last = name
+        self.nodes.append(helper.make_node(operator, names, [name], name, **attributes))
+        self.last = Value(name)
         return self
+
+    def value(self, operator, *operands, **attributes):
+        return self.node(operator, *operands, **attributes).last
+
+    def sign(self):
+        return self.then("GreaterOrEqual", 0.0).then("Where", 1.0, -1.0)
 
     def signs(self, *shape):
         return self.random.choice([-1, 1], shape).astype(np.float32)
@@ -43,11 +74,15 @@ class Chain:
 
     def save(self, path):
         ports = (
-            [helper.make_tensor_value_info("x", TensorProto.FLOAT, ["rows", *self.shape])],
+            [
+                helper.make_tensor_value_info(
+                    "x", helper.np_dtype_to_tensor_dtype(self.dtype), [self.batch, *self.shape]
+                )
+            ],
             [helper.make_empty_tensor_value_info(self.last)],
         )
         graph = helper.make_graph(self.nodes, "net", *ports, self.constants)
-        model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
+        model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", self.opset)], ir_version=10)
         path.write_bytes(model.SerializeToString())
         return path
 

@@ -1,11 +1,10 @@
 import numpy as np
-import onnxruntime
 import pytest
 
 import logic2hw
 from logic2hw import InputError
 from tests.formats import graphs
-from tests.formats.graphs import Chain
+from tests.formats.graphs import Chain, outputs
 
 GRAPHS = [
     graphs.dense,
@@ -16,12 +15,6 @@ GRAPHS = [
     graphs.bytes_in,
     graphs.quantized_in,
 ]
-
-
-def outputs(path, x):
-    options = onnxruntime.SessionOptions()
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    return onnxruntime.InferenceSession(path, options).run(None, {"x": x})[0]
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -56,13 +49,13 @@ def test_a_last_softmax_leaves_the_scores(tmp_path):
 ])  # fmt: skip
 def test_quantizers_give_plus_one_at_zero(tmp_path, operator, constants, attributes):
     chain = Chain([1]).then(operator, *constants, domain="finn", **attributes).then("MatMul", [[1.0]])
-    assert logic2hw.load(chain.save(tmp_path / "m.onnx")).predict([-1e-30, 0, 1]).tolist() == [-1, 1, 1]
+    assert logic2hw.load(chain.save(tmp_path / "m.onnx")).scores([-1e-30, 0, 1]).ravel().tolist() == [-1, 1, 1]
 
 
 def test_an_input_with_no_quantizer_takes_bytes(cli, tmp_path):
     path = Chain([2]).then("MatMul", [[1.0], [-2.0]]).save(tmp_path / "m.onnx")
     assert "whole numbers from 0 to 255" in cli("info", path).out
-    assert logic2hw.load(path).predict([[255, 3]]).tolist() == [249]
+    assert logic2hw.load(path).scores([[255, 3]]).tolist() == [[249]]
 
 
 @pytest.mark.parametrize(

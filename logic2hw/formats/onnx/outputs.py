@@ -2,16 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
 from logic2hw.arrays import Array
 from logic2hw.errors import InputError
-from logic2hw.formats.onnx.tracing import Sums, Traced
+from logic2hw.formats.onnx.operators.elementwise import sigmoid
+from logic2hw.formats.onnx.tracing import Step, Sums, Traced
 from logic2hw.formats.onnx.units import Units
 from logic2hw.netlist import Readout
-from logic2hw.networks import ZERO, Legend, ThresholdLayer, ThresholdNet
+from logic2hw.networks import ZERO, Legend, Provenance, ThresholdLayer, ThresholdNet
 from logic2hw.networks.validation import MAX_OUTPUTS, MAX_RANKS, require, require_at_most, require_finite
 
 
@@ -20,26 +20,72 @@ def finish(units: Units, x: Traced) -> tuple[ThresholdNet, Callable[[Array], Arr
     if x.source is None:
         raise InputError("the graph has no MatMul, Gemm or Conv", "Export a threshold net.")
     require_at_most(x.owners.shape[1], MAX_OUTPUTS, "outputs")
+    fired = None
     if x.quantizer:
-        digits = units.digits(x)
-        fired, lowest = digits.nodes[:, 0], 0
-        values = digits.base[:, None] + digits.step[:, None] * np.arange(2)
-        # A constant output fires if it is positive.
-        if (stuck := digits.step == 0).any():
-            highs = stuck & (digits.base > 0)
-            values[highs, 0], values[stuck & ~highs, 1] = values.min(initial=0), values.max(initial=1)
-            values[stuck, highs[stuck].astype(int)] = digits.base[stuck]
-            fired = np.where(highs, units.always() if highs.any() else ZERO, np.where(stuck, ZERO, fired))
+        fired, values = _fired(units, x)
         layers = units.layers
+        lowest = 0
+        readout = _readout(values, values, lowest)
     else:
         require(len(x.owners) == 1, "its outputs are pooled sums", "End it with a linear layer or a comparison.")
-        last, lowest, values = _scored(x.source, x)
-        fired, layers = None, [*units.layers, last]
-    require_finite(values, "its output")
-    scale = (values[:, -1] - values[:, 0]) / max(values.shape[1] - 1, 1)
-    make = partial(ThresholdNet, inputs=units.inputs, encoder=units.encoder, legend=Legend(units.shape[1:]))
-    network = make(layers=layers, fired=fired, readout=Readout.of(values, lowest, scale, values[:, 0] - scale * lowest))
+        ends_in_sigmoid = x.steps[-1].function is sigmoid
+        logits = replace(x, steps=x.steps[:-1]) if ends_in_sigmoid else x
+        last, lowest, linear = _scored(x.source, logits)
+        layers = [*units.layers, last]
+        values = sigmoid(linear.astype(x.dtype)).astype(float) if ends_in_sigmoid else linear
+        readout = _readout(values, linear, lowest)
+        if len(values) == 1 and _is_class(units, linear, ends_in_sigmoid):
+            readout = readout.with_classes(linear[0] > 0, lowest)
+            is_positive = logits.with_step(Step(lambda logit: logit > 0, ()), x.shape, np.dtype(bool))
+            units.note_close_calls(x.source, is_positive, is_positive.first_change(x.low))
+    network = ThresholdNet(
+        inputs=units.inputs,
+        encoder=units.encoder,
+        readout=readout,
+        legend=Legend(units.shape[1:]),
+        provenance=Provenance().assuming(*units.assumptions),
+        layers=layers,
+        fired=fired,
+        close_calls=units.close_calls,
+    )
     return network, lambda scores: values[np.arange(len(values)), scores - lowest]
+
+
+def _readout(values: Array, linear: Array, lowest: int) -> Readout:
+    """`values` order the classes, and `linear` are the same before any last sigmoid."""
+    require_finite(linear, "its output")
+    scale = (linear[:, -1] - linear[:, 0]) / max(linear.shape[1] - 1, 1)
+    return Readout.of(values, lowest, scale, linear[:, 0] - scale * lowest)
+
+
+def _is_class(units: Units, logits: Array, ends_in_sigmoid: bool) -> bool:
+    """Whether a lone output says yes or no, and is not a number to be taken as it is."""
+    classes = units.hints.classes
+    expect = units.hints.expect
+    if classes is not None:
+        return classes == 2
+    if ends_in_sigmoid:
+        return True
+    if not logits.min() < 0 < logits.max():
+        return False
+    if expect and expect.y is not None:
+        return bool(np.isin(expect.y, (0, 1)).all())
+    units.assumptions.append("the one output is a logit, of class 1 above 0 (--classes 1 keeps it a number)")
+    return True
+
+
+def _fired(units: Units, x: Traced) -> tuple[Array, Array]:
+    """The node of each output that is a bit, and its value at 0 and at 1. A constant output fires if it is positive."""
+    digits = units.digits(x)
+    fired = digits.nodes[:, 0]
+    values = digits.base[:, None] + digits.step[:, None] * np.arange(2)
+    if (stuck := digits.step == 0).any():
+        highs = stuck & (digits.base > 0)
+        least, greatest = values.min(initial=0), values.max(initial=1)
+        values[highs, 0] = least
+        values[stuck & ~highs, 1] = greatest
+        fired = np.where(highs, units.always() if highs.any() else ZERO, np.where(stuck, ZERO, fired))
+    return fired, values
 
 
 def _scored(sums: Sums, x: Traced) -> tuple[ThresholdLayer, int, Array]:
@@ -47,9 +93,9 @@ def _scored(sums: Sums, x: Traced) -> tuple[ThresholdLayer, int, Array]:
 
     A score is the graph's own sum if that is an integer, and otherwise its dot product before any scale.
     """
-    unit, shift, per_bit = (each[0] for each in x.steps[0].parameters)
+    unit, shift = (np.broadcast_to(each, sums.shift.shape).ravel()[x.owners[0]] for each in (sums.unit, sums.shift))
     are_integers = (unit % 1 == 0).all() and (unit * shift % 1 == 0).all()
-    factor = (unit if are_integers else per_bit).astype(np.int64)
+    factor = (unit if are_integers else np.full(len(unit), sums.per_bit)).astype(np.int64)
     offset = np.floor(factor * shift).astype(np.int64)
     for count in range(2, len(x.steps) + 1 if are_integers else 0):  # integer biases belong to the score
         ends = np.concatenate([x.low, (x.low + x.high) // 2, x.low + 1, x.high])

@@ -17,6 +17,7 @@ function run(x) {
     if (cell >= units) scores.push(total);
     else values[first + cell] = isSum ? total >= 0 : (net.tables[2 * cell + (total >> 5)] >>> (total & 31)) & 1;
   }
+  if (data.cut) return { values, scores, label: scores[0] >= data.cut[0] ? data.cut[1] : 1 - data.cut[1] };
   const ranks = data.ranks ? scores.map((score, k) => data.ranks[k][score - data.lowest]) : scores;
   return { values, scores, label: data.outputs === 1 ? scores[0] : ranks.indexOf(Math.max(...ranks)) };
 }

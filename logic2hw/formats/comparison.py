@@ -8,10 +8,12 @@ from logic2hw.arrays import Array
 from logic2hw.errors import InputError, about
 from logic2hw.formats.expectation import Expectation
 from logic2hw.networks import Network
+from logic2hw.networks.close_calls import close_call_counter
 from logic2hw.networks.samples import Samples
 from logic2hw.networks.validation import require
 from logic2hw.wording import counted
 
+_MOST_EXCUSED = 1 / 2  # of the rows, by a tie or by rounding
 _ROUNDINGS = 8  # by which the source's floats may be off, in units of their last place
 _FLOAT32_TOLERANCE = 1e-4  # a long float sum is off by many of those
 
@@ -22,36 +24,47 @@ class Comparison:
 
     wrong: Array  # (rows,) booleans
     tied: Array  # the same, for rows on which the two chose different classes among equal outputs
+    rounded: Array  # and for rows that differ where the source's float rounding decides a comparison
 
     @property
     def agrees(self) -> bool:
-        """A reading that ties on most rows would fit any answers, and so does not count."""
-        return not self.wrong.any() and 2 * self.tied.sum() <= len(self.tied)
+        """A reading that needs an excuse on too many rows would fit any answers, and so does not count."""
+        return bool(not self.wrong.any() and self.differing.mean() <= _MOST_EXCUSED)
+
+    @property
+    def differing(self) -> Array:
+        return np.asarray(self.wrong | self.tied | self.rounded)
 
     @property
     def differences(self) -> int:
-        return int((self.wrong | self.tied).sum())
+        return int(self.differing.sum())
 
 
-def evidence_in_words(expect: Expectation) -> str:
+def evidence_in_words(expect: Expectation, comparison: Comparison) -> str:
     answers = "classes" if expect.outputs is None else "outputs"
-    return f"the {answers} of {counted(len(expect.x), 'row')} from {expect.name}"
+    rounded = int(comparison.rounded.sum())
+    exception = f", but for {rounded:,} that its float rounding decides" if rounded else ""
+    return f"the {answers} of {counted(len(expect.x), 'row')} from {expect.name}{exception}"
 
 
 def disagreement(comparison: Comparison, expect: Expectation, readings: int) -> InputError:
     """The refusal of the closest of so many readings."""
-    first = int((comparison.wrong if comparison.wrong.any() else comparison.tied).argmax())
+    first = int((comparison.wrong if comparison.wrong.any() else comparison.differing).argmax())
     subject = "as read here, it" if readings == 1 else f"the closest of {readings:,} ways to read it"
     cause = (
         f"{subject} differs from {expect.name} on {comparison.differences:,} of "
         f"{counted(len(expect.x), 'row')}, first on row {first}"
     )
+    if (comparison.rounded == comparison.differing).all():
+        remedy = "Too many rows have such a sum for the rest to confirm it. Read its ONNX file without --expect."
+        return InputError(f"{cause}, where its float rounding decides a comparison", remedy)
     return InputError(cause, expect.remedy)
 
 
 def compare(network: Network, expect: Expectation) -> Comparison:
     with about(expect.name):
-        scores = reference_scores(network, Samples(network, expect.x))
+        samples = Samples(network, expect.x)
+        scores = reference_scores(network, samples)
         real = scores * np.array(network.readout.scale) + np.array(network.readout.offset)
         wrong = np.zeros(len(scores), bool)
         tied = np.zeros(len(scores), bool)
@@ -61,7 +74,19 @@ def compare(network: Network, expect: Expectation) -> Comparison:
             other_class = network.readout.labels(scores) != expect.y
             tied = other_class & _is_among_highest(real, expect.y)
             wrong |= other_class & ~tied
-    return Comparison(wrong, tied)
+    if not (wrong | tied).any():
+        return Comparison(wrong, tied, np.zeros_like(wrong))
+    close = has_close_call(network, samples)
+    rounded = close & (wrong | tied)
+    if close.mean() > _MOST_EXCUSED:  # The other rows are too few to confirm anything.
+        return Comparison(wrong, tied, rounded)
+    return Comparison(wrong & ~rounded, tied & ~rounded, rounded)
+
+
+def has_close_call(network: Network, samples: Samples) -> Array:
+    """For each row, whether the source's float rounding decides a comparison."""
+    counter = close_call_counter(network)
+    return reference_scores(counter, samples)[:, 0] > 0 if counter else np.zeros(len(samples), bool)
 
 
 def reference_scores(network: Network, samples: Samples) -> Array:

@@ -32,7 +32,7 @@ class Expectation:
     x: Array  # (rows, ...), shaped and typed as the source takes them
     y: Array | None = None  # (rows,) the source's own classes
     outputs: Array | None = None  # (rows, outputs) the source's own real outputs
-    name: str = "the expected rows"  # for messages
+    name: str = "the given answers"  # for messages
     remedy: str = _CHECK_THE_ROWS  # for a reading that disagrees
 
     @property

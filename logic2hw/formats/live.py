@@ -1,4 +1,4 @@
-"""Models that are passed as Python objects. PyTorch is the caller's, and is never imported before they have done so."""
+"""Models that are passed as Python objects. PyTorch is the caller's, and is never imported here."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -10,14 +10,17 @@ import numpy as np
 from logic2hw.arrays import Array
 from logic2hw.errors import InputError
 from logic2hw.formats import live
+from logic2hw.formats.comparison import has_close_call
 from logic2hw.formats.expectation import Expectation
 from logic2hw.formats.hints import Hints
 from logic2hw.formats.probes import probe_rows
 from logic2hw.formats.tensors import to_array
 from logic2hw.networks import Network, Thermometer
+from logic2hw.networks.samples import Samples
 from logic2hw.networks.validation import require
 
 _ROWS = 128
+_MOST_BATCHES = 16  # of that many, in which rows without a close call are sought
 _CHANNELS = (1, 3, 2, 4)  # of the images that are tried where a sample's shape is not known
 _OWN_FORWARD = "the module's own forward"
 _PLAIN_FORWARD = "Pass a torch.nn.Sequential of its layers, and do any other step of its forward to the data."
@@ -71,13 +74,25 @@ def _rows(draft: Network) -> Array:
     if encoder is None:
         return (random.random((_ROWS, draft.features)) < random.random((_ROWS, 1))).astype(np.float32)
     if not isinstance(encoder, Thermometer) or draft.kind != "gates":
-        return probe_rows(draft)
+        return _rows_without_close_calls(draft, random)
     by_feature = encoder.thresholds[np.argsort(encoder.sources, kind="stable")].reshape(draft.features, -1)
     cuts = np.sort(by_feature, axis=1)
     margin = np.maximum(np.abs(cuts).max(axis=1, keepdims=True), 1)
     values = np.hstack([cuts[:, :1] - margin, cuts, cuts[:, 1:] / 2 + cuts[:, :-1] / 2, cuts[:, -1:] + margin])
     picks = random.integers(values.shape[1], size=(_ROWS, draft.features))
     return np.asarray(values[np.arange(draft.features), picks])
+
+
+def _rows_without_close_calls(draft: Network, random: np.random.Generator) -> Array:
+    """Where float rounding decides a comparison, a row shows nothing. Only if it does on all are those rows used."""
+    few = probe_rows(draft)
+    clear = few[:0]
+    for _ in range(_MOST_BATCHES):
+        rows = random.permuted(np.tile(few, (_ROWS // len(few), 1)), axis=0)
+        clear = np.concatenate([clear, rows[~has_close_call(draft, Samples(draft, rows))]])
+        if len(clear) >= _ROWS:
+            break
+    return clear[:_ROWS] if len(clear) else rows
 
 
 def _shapes(draft: Network, hints: Hints) -> Iterator[tuple[int, ...]]:

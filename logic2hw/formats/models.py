@@ -22,7 +22,6 @@ from logic2hw.formats import (
     threshold_layers,
 )  # fmt: skip
 from logic2hw.formats.choices import Choices
-from logic2hw.formats.comparison import compare
 from logic2hw.formats.expectation import Expectation
 from logic2hw.formats.gate_functions import FORMS
 from logic2hw.formats.hints import Hints
@@ -89,7 +88,7 @@ def files_read(path: Path) -> list[Path]:
     is_onnx = _is_onnx(containers.head_of(path))
     if not is_onnx:
         return [path, config_beside(path)]
-    from logic2hw.formats.onnx_files import weight_files
+    from logic2hw.formats.onnx.weight_files import weight_files
 
     with about(path):
         return [path, *weight_files(path)]
@@ -122,14 +121,7 @@ def _other_live(source: object, hints: Hints) -> Network:
             return _confirmed_live(source, partial(_network, _captured(source)), hints)
         except InputError:
             raise refusal from refusal.__cause__
-    answers = own_answers(source, network, hints)
-    if answers and hints.exact_arithmetic and network.provenance.assumed:
-        differences = compare(network, answers).differences
-        if 0 < differences <= len(answers.x) / 2:  # The user has accepted that rounding makes some rows differ.
-            excuse = f"rounding is why its own forward differs on {differences} of {len(answers.x)} probe rows"
-            network = replace(network, provenance=network.provenance.assuming(excuse))
-            answers = None
-    return _settled(lambda _: network, hints, answers)
+    return _confirmed_live(source, lambda _: network, hints)
 
 
 def _confirmed_live(source: object, read: _Read, hints: Hints) -> Network:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from logic2hw.errors import InputError
 from logic2hw.formats.choices import Choices, Fork
-from logic2hw.formats.comparison import compare, disagreement, evidence_in_words
+from logic2hw.formats.comparison import Comparison, compare, disagreement, evidence_in_words
 from logic2hw.formats.expectation import Expectation
 from logic2hw.formats.l2hw import to_l2hw
 from logic2hw.networks import Network
@@ -23,6 +23,7 @@ Reader = Callable[[Choices], Network]
 class _Reading:
     network: Network
     forks: list[Fork]
+    comparisons: list[Comparison]  # one for each piece of evidence
 
 
 def settled(read: Reader, evidence: tuple[Expectation, ...]) -> Network:
@@ -32,7 +33,7 @@ def settled(read: Reader, evidence: tuple[Expectation, ...]) -> Network:
         network = read(choices)
         return replace(network, provenance=network.provenance.assuming(*choices.assumed))
     reading, *rivals = _Search(read, evidence).agreeing_readings()
-    in_words = " and ".join(map(evidence_in_words, evidence))
+    in_words = " and ".join(map(evidence_in_words, evidence, reading.comparisons))
     for rival in rivals:
         if to_l2hw(rival.network) != to_l2hw(reading.network):
             parting = next(ours for ours, theirs in zip(reading.forks, rival.forks, strict=False) if ours != theirs)
@@ -68,8 +69,9 @@ class _Search:
             try:
                 network = self._read(choices)
                 self._units += network.units
-                if all(self._agrees(network, expect) for expect in self._evidence):
-                    yield _Reading(network, choices.forks)
+                comparisons = [self._compared(network, expect) for expect in self._evidence]
+                if all(comparison.agrees for comparison in comparisons):
+                    yield _Reading(network, choices.forks, comparisons)
             except InputError as error:
                 self._first_error = self._first_error or error
             self._branch(cost, path, choices.forks)
@@ -81,14 +83,14 @@ class _Search:
             for answer in range(1, len(forks[depth].answers)):
                 heapq.heappush(self._pending, (cost + answer * forks[depth].step_cost, (*before, answer)))
 
-    def _agrees(self, network: Network, expect: Expectation) -> bool:
+    def _compared(self, network: Network, expect: Expectation) -> Comparison:
         comparison = compare(network, expect.head(_SCREENING_ROWS))
         differences = comparison.differences
         if len(expect.x) > _SCREENING_ROWS and not comparison.wrong.any():
             comparison = compare(network, expect)
         if not comparison.agrees and (self._closest is None or differences < self._closest[0]):
             self._closest = (differences, network, expect)
-        return comparison.agrees
+        return comparison
 
     def _require_within_limits(self) -> None:
         require(

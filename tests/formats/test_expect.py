@@ -8,6 +8,8 @@ from hypothesis import given
 
 import logic2hw
 from logic2hw import Circuit, InputError
+from logic2hw.formats.comparison import has_close_call
+from logic2hw.networks.samples import Samples
 from tests import nets
 
 FIXTURES = Path(__file__).parents[1] / "fixtures" / "torch"
@@ -56,6 +58,32 @@ def test_unusable_rows_are_named(cli, tmp_path, arrays, cause):
     message = cli("info", MODEL, "--expect", tmp_path / "rows.npz", status=2).err
     assert cause in message
     assert "rows.npz" in message
+
+
+def test_only_rows_that_rounding_decides_may_differ():
+    model = FIXTURES.parent / "cases/rounding-decides.onnx"
+    rows = dict(np.load(model.with_suffix(".npz")))
+    with pytest.raises(InputError, match=r"on 16 of 108 rows.*where its float rounding decides"):
+        logic2hw.load(model, exact_arithmetic=True, expect=rows)
+
+    circuit = logic2hw.load(model, exact_arithmetic=True)
+    x = np.random.default_rng(0).normal(size=(2000, 16))
+    close = has_close_call(circuit.network, Samples(circuit.network, x))
+    x = np.concatenate([x[close][:1], x[~close][:20]])
+    outputs = circuit.real_outputs(circuit.reference(x))
+    outputs[0] += 1
+    reading = logic2hw.load(model, exact_arithmetic=True, expect=(x, outputs)).info()["reading"]
+    assert "but for 1 that its float rounding decides" in reading["confirmed_by"][0]
+    outputs[1] += 1
+    with pytest.raises(InputError, match="first on row 1"):
+        logic2hw.load(model, exact_arithmetic=True, expect=(x, outputs))
+
+
+def test_no_output_replaces_the_weights_beside_a_graph(cli, tmp_path):
+    for name in ("weights-beside.onnx", "weights-beside.onnx.data"):
+        (tmp_path / name).write_bytes((FIXTURES.parent / "cases" / name).read_bytes())
+    weights = tmp_path / "weights-beside.onnx.data"
+    assert "is an input" in cli("convert", tmp_path / "weights-beside.onnx", "-o", weights, status=2).err
 
 
 def test_the_record_is_shown_and_saved(cli, tmp_path):

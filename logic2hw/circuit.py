@@ -271,6 +271,11 @@ class Circuit(Summarised):
     ) -> Array:
         """The scores, or the integer that `finish` makes of each row of them."""
         require(threads is None or threads > 0, f"{threads} threads cannot work", "Give 1 or more.")
+        if not self.network.unrolls_cheaply:
+            scores = reference_scores(self.network, samples)
+            if finish:
+                return finish(scores)
+            return scores.astype(np.int32) if np.abs(self.network.score_bounds).max() < 2**31 else scores
         try:
             return self.simulator.map(len(samples), samples.unchecked, finish, samples.packed, threads)
         except NotBitsError:

@@ -72,7 +72,7 @@ class Network(ABC):
             require(len(values) in (1, self.outputs), f"{len(values)} scales or offsets for {self.outputs} outputs")
             require_finite(np.array(values), "the output scale")
         if (ranks := readout.ranks) is not None:
-            low, high = (bound - readout.lowest for bound in self.lower().score_bounds)
+            low, high = (bound - readout.lowest for bound in self.score_bounds)
             covered = ranks.ndim == 2 and low.min() >= 0 and high.max() < ranks.shape[1]
             require(covered and len(ranks) == self.outputs, "the ranks do not cover the scores")
             require_indices(ranks, "the table of ranks", 0, ranks.size)
@@ -91,6 +91,16 @@ class Network(ABC):
     @abstractmethod
     def widths(self) -> list[int]:
         """The units of each layer."""
+
+    @property
+    def score_bounds(self) -> tuple[Array, Array]:
+        """Values that the scores never fall below, and never pass."""
+        return self.lower().score_bounds
+
+    @property
+    def unrolls_cheaply(self) -> bool:
+        """Whether its netlist is small, or not much larger than the model."""
+        return True
 
     @property
     def units(self) -> int:

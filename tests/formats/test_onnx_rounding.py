@@ -62,6 +62,19 @@ def test_a_rare_close_call_loads_and_is_counted_on_the_data(cli, tmp_path):
     assert "exact arithmetic" in logic2hw.load(path).info()["reading"]["assumed"][0]
 
 
+def test_a_sign_of_a_float_that_happens_to_be_zero_is_a_close_call(tmp_path):
+    def load(is_zero, scale):
+        c = Chain([64]).sign()
+        c.then("MatMul", c.signs(64, 256) * np.float32(scale)).then("Sub", np.float32(scale) * np.float32(1 + is_zero))
+        return logic2hw.load(c.then("Sign").then("MatMul", c.signs(256, 4)).save(tmp_path / "m.onnx"))
+
+    one = np.arange(256) == 7
+    assert load(one, 0.1).network.close_calls
+    for is_zero, scale in ((one, 1), (~one, 0.1)):
+        with pytest.raises(InputError, match="gives 0 at a sum that can occur"):
+            load(is_zero, scale)
+
+
 def test_an_estimator_that_leaves_noise_makes_whole_sums_inexact(tmp_path):
     c = Chain([16])
     x = c.last

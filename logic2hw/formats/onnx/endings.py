@@ -35,7 +35,7 @@ def find_ending(model: Model) -> Ending:
 def _ending_of(output: str, makers: dict[str, Node]) -> Ending:
     ending = Ending(output, [], [output])
     name = output
-    while (node := makers.get(name)) and node.is_standard(*classifiers.OPERATORS, *_IN_ORDER) and node.inputs:
+    while (node := makers.get(name)) and node.is_standard(*classifiers.OPERATORS, *_IN_ORDER) and any(node.inputs[:1]):
         if node.operator in classifiers.OPERATORS:
             drops_the_class = node.operator == "TopK" and name == node.outputs[0]
             ending = Ending(node.inputs[0], [node, *ending.classifiers], [] if drops_the_class else ending.outputs)

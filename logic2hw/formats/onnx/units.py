@@ -8,7 +8,7 @@ import numpy as np
 from logic2hw.arrays import Array, first_true
 from logic2hw.errors import InputError
 from logic2hw.formats.hints import Hints
-from logic2hw.formats.onnx.close_calls import close_calls
+from logic2hw.formats.onnx.close_calls import close_calls, is_chance_zero
 from logic2hw.formats.onnx.input_levels import input_levels
 from logic2hw.formats.onnx.tensors import integer_limits
 from logic2hw.formats.onnx.tracing import Sums, Traced, nth_value, number_of
@@ -64,7 +64,7 @@ class Units:
         if x.source is None and not two_valued.all():
             return self._quantized(x)
         require(not np.isnan([first, last]).any(), "its input can be NaN", "Export an earlier checkpoint.")
-        if not two_valued.all():
+        if x.source and not two_valued.all() and not is_chance_zero(x.source, x, cuts, ~two_valued):
             raise _not_bits(x, first_true(~two_valued), cuts)
         varies = first != last
         if x.source is None:

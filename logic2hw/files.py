@@ -40,15 +40,9 @@ def write(path: Path, content: bytes) -> None:
 
 
 def same_file(path: Path, others: Iterable[Path | None]) -> bool:
-    """Return whether writing `path` would replace one of the others, or an image in a folder among them."""
+    """Return whether writing `path` would replace one of the others."""
     target = Path(os.path.realpath(path))  # as `missing/../a.csv` does not exist, but names a file that does
-    return target.exists() and any(target.samefile(file) for file in _existing(others))
-
-
-def _existing(paths: Iterable[Path | None]) -> Iterator[Path]:
-    for path in filter(None, paths):
-        images = path.rglob("*.[pP][nN][gG]") if path.is_dir() else ()
-        yield from (file for file in (path, *images) if file.exists())
+    return target.exists() and any(other and other.exists() and target.samefile(other) for other in others)
 
 
 def keep_inputs(output: Path, inputs: Iterable[Path | None]) -> None:

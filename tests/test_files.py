@@ -23,7 +23,7 @@ def test_an_input_is_known_by_any_name(tmp_path, output):
     for name in ("a.csv", "images/7/0.png", "images/page.html"):
         (tmp_path / name).write_text("mine")
     (tmp_path / "link").symlink_to("a.csv")
-    inputs = [tmp_path / "a.csv", tmp_path / "images", None]
+    inputs = [tmp_path / "a.csv", tmp_path / "images/7/0.png", None]
     with pytest.raises(InputError, match="is an input"):
         files.keep_inputs(tmp_path / output, inputs)
     assert not files.same_file(tmp_path / "images/page.html", inputs)

@@ -22,6 +22,9 @@ class Design:
     word_width: Annotated[int | None, Option(metavar="BITS", help="Of a stream's input; 8 by default.")] = None
     raw_inputs: RawInputs = False
     raw_format: RawFormat = None
+    max_loss: Annotated[
+        float, Option(metavar="PERCENT", help="The share of --data whose labels a raw format may change.")
+    ] = 0
     device: Annotated[str | None, Option(help="The FPGA, such as up5k or 25k.")] = None
     baud: Baud = None
     optimize: Annotated[str, Option(metavar="size|speed", help="For C: compact tables, or unrolled code.")] = "size"

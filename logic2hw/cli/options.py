@@ -15,7 +15,9 @@ DataFile = Annotated[Path, Argument(metavar="DATA", help="A row a sample: CSV, .
 CheckData = Annotated[Path | None, Option("--data", help="Rows to check on, beside random and corner rows.")]
 Timeout = Annotated[float, Option(min=0, metavar="SECONDS", help="How long the proof may take.")]
 RawInputs = Annotated[bool, Option("--raw-inputs", help="The design has the encoder inside, and takes numbers.")]
-RawFormat = Annotated[str | None, Option(metavar="u8|u8/255|s12/16", help="Their sign, bits and divisor.")]
+RawFormat = Annotated[
+    str | None, Option(metavar="u8/255|s12/16|f32", help="Their format: one for all, or one a feature with commas.")
+]
 Baud = Annotated[int | None, Option(min=300, help="Of the link to a board; 1000000 by default.")]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 

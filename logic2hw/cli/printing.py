@@ -13,7 +13,7 @@ from logic2hw.wording import printable
 
 if TYPE_CHECKING:
     from logic2hw.deploy import Report
-    from logic2hw.verify.crosscheck import Check
+    from logic2hw.verify.checks import Check
 
 INTERRUPTED = 130  # the exit code after Ctrl-C
 
@@ -35,23 +35,24 @@ def finish(report: "Report", folder: Path, as_json: bool) -> None:
     if "flash_command" in facts and report.passed:
         command, _, file = facts["flash_command"].rpartition(" ")
         lines["flash with"] = f"{command} {shlex.quote(str(folder / file))}"
+        lines = dict(sorted(lines.items(), key=lambda line: line[0].startswith("not checked")))
     show(report.as_json(), lines, as_json)
     if "shortfall" in facts:
-        print(f"not met: {facts['shortfall']}", file=sys.stderr)
+        print(printable(f"not met: {facts['shortfall']}"), file=sys.stderr)
     conclude(report.checks, report.passed)
 
 
 def conclude(checks: Sequence["Check"], passed: bool) -> None:
     for check in checks:
         if not check.passed:
-            print(f"check failed: {check.what}\n{_evidence(check)}", file=sys.stderr)
+            print(f"check failed: {printable(check.what)}\n{_evidence(check)}", file=sys.stderr)
     if not passed:
         raise typer.Exit(1)
 
 
 def _evidence(check: "Check") -> str:
     if not check.mismatch:
-        return f"  {check.problem}"
+        return printable(f"  {check.problem}")
     sides = {"model": check.mismatch.expected, "found": check.mismatch.found}
     lines = [
         f"  {side}  " + ", ".join(f"{port} {value}" for port, value in ports.items()) for side, ports in sides.items()

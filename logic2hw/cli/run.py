@@ -3,6 +3,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
+from logic2hw.cli.board_run import correct_on_board, describe_board
 from logic2hw.cli.data_options import Reading, check_output
 from logic2hw.cli.model_options import Model
 from logic2hw.cli.options import Baud, DataFile, Json, RawFormat, RawInputs
@@ -47,6 +48,12 @@ def run(
     with about(data):
         scores = circuit.simulate(rows.samples)
         correct = None if rows.y is None else int(correct_rows(circuit.netlist, scores, rows.y).sum())
+    board = None
+    if port:
+        from logic2hw.deploy.client import Link, run_on_board
+
+        board = run_on_board(circuit, rows.samples, Link(port, baud, raw_inputs, raw_format))
+        correct = correct_on_board(circuit, rows, board)
     result, lines = _summary(rows, correct)
     if (close_calls := circuit.close_calls(rows.samples)) is not None:
         result["close_calls"] = close_calls
@@ -66,17 +73,11 @@ def run(
     if trace:
         circuit.trace(rows.samples.values[:trace_rows], trace, reading.encoded)
         result["trace"], lines["traced"] = str(trace), f"{min(trace_rows, len(scores)):,} rows to {trace}"
-    checks = []
-    if port:
-        from logic2hw.deploy.client import check_board
-        from logic2hw.deploy.raw import as_built
-        from logic2hw.deploy.report import check_json
-
-        built, samples = as_built(circuit, raw_inputs, raw_format, rows.samples)
-        checks = [check_board(built, samples or rows.samples, port, baud)]
-        result["board"], lines["board"] = check_json(checks[0]), checks[0]
+    if board:
+        describe_board(board, result, lines)
     show(result, lines, as_json)
-    conclude(checks, all(check.passed for check in checks))
+    if board:
+        conclude([board.check], board.check.passed)
 
 
 def _summary(rows: "Rows", correct: int | None) -> tuple[dict[str, Any], dict[str, object]]:

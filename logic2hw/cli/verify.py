@@ -18,7 +18,7 @@ def verify(
     as_json: Json = False,
 ) -> None:
     """Prove that a built design, as it is now, equals its model. Targets that are not Verilog are sampled."""
-    from logic2hw.deploy.building import MODEL
+    from logic2hw.deploy.names import MODEL
 
     rows = reading.rows(logic2hw.load(folder / MODEL), data) if data else None
     finish(logic2hw.verify_build(folder, data=rows, timeout=timeout, simulator=simulator), folder, as_json)

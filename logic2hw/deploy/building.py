@@ -3,7 +3,7 @@
 import io
 import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -13,27 +13,28 @@ import numpy as np
 
 from logic2hw import emit, progress
 from logic2hw.circuit import Circuit, load
-from logic2hw.deploy.folder import Folder, held
-from logic2hw.deploy.job import Claim, Job, Target
+from logic2hw.deploy import names, raw, staleness
+from logic2hw.deploy.folder import Folder, locked
+from logic2hw.deploy.job import Claim, Job, Made, Target
 from logic2hw.deploy.options import Options
-from logic2hw.deploy.raw import as_built
-from logic2hw.deploy.report import Report
+from logic2hw.deploy.report import FILE, Report
 from logic2hw.deploy.targets import find_target
 from logic2hw.errors import ToolError, about
 from logic2hw.formats import to_l2hw
+from logic2hw.networks.number_formats import NumberFormat
 from logic2hw.networks.raw import RawNet
+from logic2hw.networks.samples import Samples
 from logic2hw.networks.validation import require
 from logic2hw.rows import Data, Rows, read_rows
+from logic2hw.summary import reading_in_words
 from logic2hw.synth import OUTPUT_CHOICES
+from logic2hw.verify.checks import Check
 from logic2hw.verify.ports import Ports
 from logic2hw.verify.vectors import Vectors
 
-MODEL = "model.l2hw"
-COUNTEREXAMPLE = "counterexample.npy"
 TIMEOUT = 600.0
 _BUILD_PROOF_SECONDS = 30
 _BUILD_EXHAUSTIVE_SECONDS = 10  # by an estimate, so that every machine runs the same checks
-_PRODUCTS = (".bin", ".bit", ".fs", ".a", ".wasm", ".log")  # which a new build of the same name outdates
 
 
 def build(
@@ -50,34 +51,25 @@ def build(
 
     `data`, a file or an array, is checked on beside random and corner rows. `options` are those of the command line.
     """
-    chosen, wanted = find_target(target), Options(**options)
+    chosen = find_target(target)
+    wanted = Options(**options)
     wanted.require_only(chosen.takes, target)
     top = emit.check_name(circuit.name if name is None else name)
-    rows = None if data is None else read_rows(circuit.network, data, encoded)
-    with held(Path(folder)), _job(circuit, top, wanted, rows) as job:
-        place = Folder(Path(folder), [circuit.path, None if rows is None else rows.path])
-        netlist, made = job.circuit.netlist, chosen.write(job)
-        facts = {"score_width": netlist.score_width, "score_signed": netlist.score_signed, "latency_cycles": 0}
-        common = facts | {"scale": list(netlist.readout.scale), "offset": list(netlist.readout.offset)}
-        report = place.write(
-            Report(top, target, wanted, common | made.facts), {MODEL: to_l2hw(circuit.network)} | made.sources
-        )
-        for old in report.files:
-            if old.removeprefix("lib").startswith(f"{top}.") and old.endswith(_PRODUCTS):
-                place.remove(old)
-        with _logs_kept(job, place, report):
-            made = chosen.implement(job, made) if wanted.synth else made
-            report = place.write(replace(report, facts=common | made.facts), made.sources | made.products)
-            return _check(_in_good_time(job, chosen), place, report, _BUILD_PROOF_SECONDS, must_prove=False)
-
-
-def _in_good_time(job: Job, target: Target) -> Job:
-    hurried = replace(job.vectors, hurried=True)
-    seconds = len(job.vectors) * len(job.circuit.netlist.pins) / target.pins_a_second
-    if hurried.method == job.vectors.method or seconds < _BUILD_EXHAUSTIVE_SECONDS:
-        return job
-    progress.note("note: the design is sampled, as every row takes longer. `logic2hw verify DIR` runs them all.")
-    return replace(job, vectors=hurried)
+    rows = _checked_rows(circuit, data, encoded)
+    samples = None if rows is None else rows.samples
+    formats = raw.chosen_formats(circuit.network, wanted.raw_format, samples) if wanted.raw_inputs else None
+    with locked(Path(folder)), _job(circuit, top, wanted, formats, samples) as job:
+        output = Folder(Path(folder), [circuit.path, None if rows is None else rows.path])
+        made = chosen.write(job)
+        report = _start(output, Report(top, target, wanted, _facts(circuit, job, made)), circuit, made)
+        with _logs_kept(job, output):
+            if wanted.synth:
+                made = chosen.implement(job, made)
+                report = replace(report, facts=_facts(circuit, job, made)).sealed()
+                report = output.write(report, made.sources | made.products)
+            job = _sampled_if_slow(job, chosen)
+            checks = _run_checks(job, output, report, samples, _BUILD_PROOF_SECONDS) + made.checks
+        return _conclude(job, output, _without_open_proofs(report, checks), samples)
 
 
 def verify_build(
@@ -90,46 +82,146 @@ def verify_build(
 ) -> Report:
     """Check the design in `folder`, as it is now, against the model beside it, and update the report."""
     path = Path(folder)
-    report, circuit = Report.read(path), load(path / MODEL)
     require(timeout >= 0, f"the timeout cannot be {timeout}", "Give seconds.")
-    rows = None if data is None else read_rows(circuit.network, data, encoded)
-    place = Folder(path, [None if rows is None else rows.path])
-    with held(path), _job(circuit, report.top, report.options, rows) as job, _logs_kept(job, place, report):
-        return _check(job, place, report, timeout, True, simulator)
+    with locked(path):
+        report = Report.read(path)
+        present = {name: built for name, built in report.sha256.items() if (path / name).exists()}
+        needed = {name: built for name, built in report.sha256.items() if not names.is_disposable(name)}
+        report = Folder(path, []).write(replace(report, sha256=present | needed), {})  # it no longer says "passed"
+        circuit = load(path / names.MODEL)
+        rows = _checked_rows(circuit, data, encoded)
+        samples = None if rows is None else rows.samples
+        output = Folder(path, [None if rows is None else rows.path])
+        with about(path / FILE):
+            formats = raw.built_formats(circuit.network, report)
+        with _job(circuit, report.top, report.options, formats, samples) as job, _logs_kept(job, output):
+            checks = _run_checks(job, output, report, samples, timeout, simulator)
+            return _conclude(job, output, replace(report, checks=checks), samples)
+
+
+def _checked_rows(circuit: Circuit, data: Data, encoded: bool) -> Rows | None:
+    if data is None:
+        return None
+    rows = read_rows(circuit.network, data, encoded)
+    with about(rows.path or "the data"):
+        rows.samples.check()
+    return rows
 
 
 @contextmanager
-def _job(circuit: Circuit, top: str, options: Options, rows: Rows | None) -> Iterator[Job]:
-    with about(rows.path if rows and rows.path else "the data"):
-        if rows:
-            rows.samples.check()
-    subject, samples = as_built(circuit, options.raw_inputs, options.raw_format, rows.samples if rows else None)
+def _job(
+    circuit: Circuit, top: str, options: Options, formats: Sequence[NumberFormat] | None, samples: Samples | None
+) -> Iterator[Job]:
+    if formats:
+        network = RawNet.around(circuit.network, formats)
+        circuit = Circuit(network, circuit.path)
+        samples = raw.checking_samples(network, samples)
     with tempfile.TemporaryDirectory(prefix="logic2hw-") as bench:
-        yield Job(subject, top, options, Vectors(subject.network.inputs, samples), Path(bench))
+        yield Job(circuit, top, options, Vectors(circuit.network.inputs, samples), Path(bench))
+
+
+def _facts(model: Circuit, job: Job, made: Made) -> dict[str, Any]:
+    netlist = job.circuit.netlist
+    facts: dict[str, Any] = {
+        "score_width": netlist.score_width,
+        "score_signed": netlist.score_signed,
+        "latency_cycles": 0,
+        **staleness.readout_facts(model.network.readout),
+        "reading": model.info()["reading"],
+    }
+    if isinstance(job.circuit.network, RawNet):
+        facts |= raw.facts(job.circuit.network)
+    return facts | made.facts
+
+
+def _start(folder: Folder, report: Report, circuit: Circuit, made: Made) -> Report:
+    """Write the model and the sources, and remove what they outdate of an earlier design of the same name."""
+    model = to_l2hw(circuit.network)
+    same_model = folder.holds(names.MODEL, model)
+    report = folder.write(report.sealed(), {names.MODEL: model} | made.sources)
+    for name in report.earlier_files:
+        outdated = not same_model or names.is_product(name) or names.is_log(name)
+        if outdated and names.is_of_design(name, report.top):
+            folder.remove(name)
+    return report
+
+
+def _sampled_if_slow(job: Job, target: Target) -> Job:
+    hurried = replace(job.vectors, hurried=True)
+    seconds = len(job.vectors) * len(job.circuit.netlist.pins) / target.pins_a_second
+    if hurried.method == job.vectors.method or seconds < _BUILD_EXHAUSTIVE_SECONDS:
+        return job
+    progress.note("note: the design is sampled, as every row takes longer. `logic2hw verify DIR` runs them all.")
+    return replace(job, vectors=hurried)
 
 
 @contextmanager
-def _logs_kept(job: Job, folder: Folder, report: Report) -> Iterator[None]:
+def _logs_kept(job: Job, folder: Folder) -> Iterator[None]:
     try:
         yield
     except ToolError as error:
         if error.log and (job.bench / error.log).exists():
-            folder.write(replace(report, checks=[]), {f"{job.top}.{error.log}": (job.bench / error.log).read_bytes()})
+            folder.write(Report.read(folder.path), {f"{job.top}.{error.log}": (job.bench / error.log).read_bytes()})
             error.remedy = f"Its log is {folder.path / job.top}.{error.log}"
         raise
 
 
-def _check(
-    job: Job, folder: Folder, report: Report, seconds: float, must_prove: bool, simulator: str | None = None
-) -> Report:
+def _run_checks(
+    job: Job, folder: Folder, report: Report, samples: Samples | None, seconds: float, simulator: str | None = None
+) -> list[Check]:
+    """`samples` are the user's rows, before any rounding."""
     network = job.circuit.network
-    names = OUTPUT_CHOICES[job.options.outputs]
-    ports = Ports(names, network.outputs, report.score_width, report.score_signed, bool(network.readout.cut))
-    claim = Claim(folder.read, ports, report.latency_cycles, seconds, must_prove, simulator)
-    report = replace(report, checks=find_target(report.target).check(job, claim))
-    rows = [check.mismatch.row[None] for check in report.checks if check.mismatch]
-    folder.remove(COUNTEREXAMPLE)
-    if not rows or not folder.is_free(COUNTEREXAMPLE):
-        return folder.write(report, {})
-    np.save(content := io.BytesIO(), network.encode(rows[0]) if isinstance(network, RawNet) else rows[0])
-    return folder.write(report, {COUNTEREXAMPLE: content.getvalue()})
+    if failed := staleness.check_report(report, folder, network.readout):
+        return failed
+    outputs = OUTPUT_CHOICES[job.options.outputs]
+    ports = Ports(outputs, network.outputs, report.score_width, report.score_signed, bool(network.readout.cut))
+    checks = find_target(report.target).check(job, Claim(folder.read, ports, report.latency_cycles, seconds, simulator))
+    if isinstance(network, RawNet):
+        checks += raw.checks(network, samples, job.options)
+    return checks + staleness.check_files(report, folder)
+
+
+def _without_open_proofs(report: Report, checks: list[Check]) -> Report:
+    """A build passes on samples where a proof is left open, and says so."""
+    sentences = [
+        f"It was sampled, not proved, that {check.what}. `logic2hw verify DIR` gives the proof more time."
+        for check in checks
+        if check.undecided
+    ]
+    return replace(report, checks=[check for check in checks if not check.undecided], not_checked=sentences)
+
+
+def _conclude(job: Job, folder: Folder, report: Report, samples: Samples | None) -> Report:
+    """Write the finished report, and the first row that failed."""
+    folder.remove(names.COUNTEREXAMPLE)
+    listed = {name: built for name, built in report.sha256.items() if name != names.COUNTEREXAMPLE}
+    earlier = {name: built for name, built in report.earlier_files.items() if (folder.path / name).exists()}
+    report = replace(report, sha256=listed, earlier_files=earlier)
+    report = replace(report, not_checked=[*report.not_checked, *_not_checked(job, folder, report, samples)])
+    if not all(check.passed or check.undecided for check in report.checks):
+        # The proof of a part must not be taken for a proof of a build that failed.
+        shown = [check for check in report.checks if not (check.passed and check.method == "proved")]
+        report = replace(report, checks=shown)
+    if staleness.changed_design_files(report, folder):
+        report = report.without_figures()
+    return folder.write(report, _counterexample(job, report.checks) if folder.is_free(names.COUNTEREXAMPLE) else {})
+
+
+def _not_checked(job: Job, folder: Folder, report: Report, samples: Samples | None) -> Iterator[str]:
+    if (reading := report.facts.get("reading")) and not reading["confirmed"]:
+        yield f"The checks start from the model as it was read, which is {reading_in_words(reading)}."
+    if isinstance(job.circuit.network, RawNet):
+        yield from raw.not_checked(job.circuit.network, samples)
+    yield from find_target(report.target).not_checked(job)
+    yield from staleness.not_tied(report, folder)
+
+
+def _counterexample(job: Job, checks: list[Check]) -> dict[str, bytes]:
+    """Return the file of the first row that failed, as the model's encoded bits, if a row did."""
+    rows = [check.mismatch.row[None] for check in checks if check.mismatch]
+    if not rows:
+        return {}
+    network = job.circuit.network
+    content = io.BytesIO()
+    np.save(content, network.encode(rows[0]) if isinstance(network, RawNet) else rows[0])
+    return {names.COUNTEREXAMPLE: content.getvalue()}

@@ -6,28 +6,41 @@ from pathlib import Path
 
 from logic2hw.circuit import Circuit
 from logic2hw.deploy.building import TIMEOUT
+from logic2hw.deploy.encoders_equal import encoder_difference
 from logic2hw.errors import InputError, about
 from logic2hw.formats.containers import head_of
 from logic2hw.networks.validation import require
-from logic2hw.verify.crosscheck import Check, Subject, cross_check, design_subject, reference_subject
+from logic2hw.verify.checks import Check, Subject
+from logic2hw.verify.crosscheck import cross_check, reference_subject
 from logic2hw.verify.design import unpipelined
 from logic2hw.verify.equivalence import proof
 from logic2hw.verify.hints import parse_hints
 from logic2hw.verify.ports import Ports
 from logic2hw.verify.prover import Prover
-from logic2hw.verify.readback import DesignError, Nets, read_back
+from logic2hw.verify.readback import DesignError, Nets, read_verilog
+from logic2hw.verify.simulated import design_subject_for
 from logic2hw.verify.vectors import Vectors
 
 
-def equivalent(first: Circuit, second: Circuit | str | os.PathLike[str], timeout: float = TIMEOUT) -> Check:
-    """Compare scores and labels on encoded inputs. `second` is a circuit, or the path of combinational Verilog."""
-    network, reference = first.network, reference_subject(first)
+def equivalent(
+    first: Circuit, second: Circuit | str | os.PathLike[str], timeout: float = TIMEOUT, encoded: bool = False
+) -> Check:
+    """Compare scores and labels. `second` is a circuit, or the path of combinational Verilog.
+
+    Two models must also encode every sample alike, unless only `encoded` inputs are to be compared.
+    """
+    network = first.network
+    reference = reference_subject(network)
+    what = "the two give the same scores and labels on encoded inputs"
     if isinstance(second, Circuit):
         sizes = [(each.inputs, each.outputs) for each in (network, second.network)]
         cause = "the first model has {} inputs and {} outputs, and the second {} and {}".format(*sizes[0], *sizes[1])
         require(sizes[0] == sizes[1], cause, "Compare models of one size.")
+        if not encoded and (network.encoder or second.network.encoder):
+            what = "the two encode samples alike, and give the same scores and labels"
+            if difference := encoder_difference(network.encoder, second.network.encoder):
+                return Check.of(what, "compared", 0, f"{difference}. --encoded compares them after their encoders.")
     other, prove = _model(first, second) if isinstance(second, Circuit) else _verilog(first, Path(second))
-    what = "the two give the same scores and labels"
     (check,) = cross_check(reference, {what: other}, Vectors(network.inputs))
     if not check.passed or check.method == "exhaustive":
         return check
@@ -35,7 +48,9 @@ def equivalent(first: Circuit, second: Circuit | str | os.PathLike[str], timeout
 
 
 def _model(first: Circuit, second: Circuit) -> tuple[Subject, Callable[[Prover], bool]]:
-    return reference_subject(second), lambda prover: prover.models(first.network.lower(), second.network.lower())
+    return reference_subject(second.network), lambda prover: prover.models(
+        first.network.lower(), second.network.lower()
+    )
 
 
 def _verilog(circuit: Circuit, path: Path) -> tuple[Subject, Callable[[Prover], bool]]:
@@ -43,7 +58,7 @@ def _verilog(circuit: Circuit, path: Path) -> tuple[Subject, Callable[[Prover], 
     head_of(path)
     with about(path):
         try:
-            nets = _renamed(read_back(path.read_bytes(), "verilog -sv", None), network.outputs)
+            nets = _renamed(read_verilog(path.read_bytes(), None, flags="-sv"), network.outputs)
             width = len(nets.outputs.get("scores", ())) // network.outputs or circuit.netlist.score_width
             ports = Ports(
                 [name for name in ("scores", "label") if name in nets.outputs],
@@ -58,7 +73,7 @@ def _verilog(circuit: Circuit, path: Path) -> tuple[Subject, Callable[[Prover], 
                 "Name the ports so.",
             )
             design = unpipelined(nets, 0)
-            subject = design_subject(design, network, ports)
+            subject = design_subject_for(Vectors(network.inputs), design, ports)
         except DesignError as error:
             raise InputError(
                 error.cause, "Give a combinational module with the ports x, and scores, label or both."

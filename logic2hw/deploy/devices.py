@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 class Flow(NamedTuple):
     synthesis: str
+    library: str  # the folder of Yosys's models of the primitives
     cell: str  # the type that nextpnr counts
     placed: str = ""  # nextpnr's option for its output
     pins: str = ""  # and for the pin file
@@ -20,10 +21,10 @@ class Device(NamedTuple):
     grid: tuple[range, list[int]] | None = None  # the columns and rows of logic, if designs are spread over them
 
 
-_ICE40 = Flow("synth_ice40", "ICESTORM_LC", "--asc", "--pcf=pins")
-_ECP5 = Flow("synth_ecp5 -nowidelut", "TRELLIS_COMB", "--textcfg", "--lpf=pins")
-_XC7 = Flow("synth_xilinx -flatten -noiopad -nowidelut", "LUT")
-_GOWIN = Flow("synth_gowin -nowidelut", "LUT4", "--write", "--vopt=cst=pins")
+_ICE40 = Flow("synth_ice40", "ice40", "ICESTORM_LC", "--asc", "--pcf=pins")
+_ECP5 = Flow("synth_ecp5 -nowidelut", "ecp5", "TRELLIS_COMB", "--textcfg", "--lpf=pins")
+_XC7 = Flow("synth_xilinx -flatten -noiopad -nowidelut", "xilinx", "LUT")
+_GOWIN = Flow("synth_gowin -nowidelut", "gowin", "LUT4", "--write", "--vopt=cst=pins")
 
 
 def _ice40(size: str, package: str, family: str, cells: int) -> Device:

@@ -9,14 +9,18 @@ from logic2hw import progress
 from logic2hw.deploy.devices import Device
 from logic2hw.deploy.job import Job, Made
 from logic2hw.deploy.options import Options
-from logic2hw.deploy.rtl import Verilog, word_of
+from logic2hw.deploy.rtl import Verilog, ports_of, sampled, word_of
 from logic2hw.deploy.spreading import spread
 from logic2hw.errors import InputError
 from logic2hw.networks.validation import require
 from logic2hw.synth import FAMILIES, Family, synthesize
 from logic2hw.tools import nextpnr, yosys
+from logic2hw.verify.checks import Check
+from logic2hw.verify.readback import read_synthesized
 
 _ATTEMPTS = 5  # at a clock rate, each with more stages
+_HARNESS_FILE = "timing-harness.v"
+_NETLIST = "synthesized.il"
 
 # Far more bits than pins go in and out, so for timing they come from one shift register and go into another.
 _HARNESS = """
@@ -91,15 +95,43 @@ class Fpga(Verilog):
                 return Made(made.sources, made.facts | {"shortfall": shortfall}, self.logs(job))
             progress.note(f"{stages} stages reach {reached:.1f} MHz. Trying {more.facts['latency_cycles']}.")
             made = given = more
-        return replace(made, products=made.products | self.logs(job))
+        logs = self.logs(job)
+        check = self._check_netlist(job, made)
+        if not check.passed:
+            shortfall = "the synthesized netlist failed its check. Build it again with another release of Yosys."
+            return Made(made.sources, made.facts | {"shortfall": shortfall}, logs, [check])
+        return replace(made, products=made.products | logs, checks=[check])
+
+    def is_implemented(self, facts: dict[str, Any]) -> bool:
+        return "part" in facts
+
+    def not_checked(self, job: Job) -> list[str]:
+        if not job.options.synth:
+            return super().not_checked(job)
+        return [
+            "The synthesized netlist is not proved: only `build` runs it, and on samples.",
+            "Placement, routing and any bitstream are not checked against the model.",
+        ]
+
+    def _check_netlist(self, job: Job, made: Made) -> Check:
+        def run() -> int:
+            library = self.device(job.options).flow.library
+            netlist = read_synthesized((job.bench / _NETLIST).read_bytes(), library, made.facts["primitives"])
+            ports = ports_of(job.circuit, job.options.outputs)
+            return self.run_samples(job, netlist, ports, made.facts["latency_cycles"])
+
+        return sampled("the synthesized netlist against the reference model", run)
 
     def logs(self, job: Job) -> dict[str, bytes]:
         return {f"{job.top}.{log.name}": log.read_bytes() for log in sorted(job.bench.glob("*.log"))}
 
     def synthesized(self, job: Job, top: str, *sources: str) -> tuple[dict[str, int], dict[str, Any]]:
-        """Leaves `design.json`. Returns the number of cells of each type, and the ports."""
+        """Leave `design.json`, and return the number of cells of each type, and the ports."""
         synthesis = self.device(job.options).flow.synthesis
-        yosys.run(f"read_verilog {' '.join(sources)}; {synthesis} -top {top}; write_json design.json", job.bench)
+        script = f"read_verilog {' '.join(sources)}; {synthesis} -top {top}; write_json design.json"
+        if _HARNESS_FILE not in sources:
+            script += f"; select {top}; write_rtlil -selected {_NETLIST}"
+        yosys.run(script, job.bench)
         module = json.loads((job.bench / "design.json").read_bytes())["modules"][top]
         kinds = [cell["type"] for cell in module["cells"].values()]
         return {kind: kinds.count(kind) for kind in sorted(set(kinds))}, module["ports"]
@@ -135,8 +167,8 @@ class Fpga(Verilog):
         facts = made.facts | self.measured(job, kinds)
         if not self.device(job.options).nextpnr:
             return Made(made.sources, facts)
-        (job.bench / "harness.v").write_text(harness(job.top, ports), encoding="ascii")
-        self.measured(job, self.synthesized(job, "harness", f"{job.top}.v", "harness.v")[0])
+        (job.bench / _HARNESS_FILE).write_text(harness(job.top, ports), encoding="ascii")
+        self.measured(job, self.synthesized(job, "harness", f"{job.top}.v", _HARNESS_FILE)[0])
         if fmax := self.timed(job, facts):
             words = math.ceil(job.circuit.network.inputs / (word_of(job) or math.inf)) or 1
             facts |= {

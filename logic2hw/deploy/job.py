@@ -9,7 +9,7 @@ from typing import Any
 
 from logic2hw.circuit import Circuit
 from logic2hw.deploy.options import Options
-from logic2hw.verify.crosscheck import Check
+from logic2hw.verify.checks import Check
 from logic2hw.verify.ports import Ports
 from logic2hw.verify.vectors import Vectors
 
@@ -28,17 +28,17 @@ class Made:
     sources: dict[str, bytes]
     facts: dict[str, Any]  # for the report
     products: dict[str, bytes] = field(default_factory=dict)  # that tools made of the sources
+    checks: list[Check] = field(default_factory=list)  # of what the tools made on the way, which is not kept
 
 
 @dataclass(frozen=True)
 class Claim:
     """What a build folder says of itself, and how hard to check that."""
 
-    read: Callable[[str], bytes]
+    read: Callable[[str], bytes]  # a file that is read counts as checked, so read none that is not
     ports: Ports
     latency: int
     seconds: float
-    must_prove: bool
     simulator: str | None = None
 
 
@@ -49,12 +49,22 @@ class Target(ABC):
 
     @abstractmethod
     def write(self, job: Job) -> Made:
-        """The sources."""
+        """Return the sources."""
 
     def implement(self, job: Job, made: Made) -> Made:
         """Run the target's tools, unless the user said `--no-synth`."""
         return made
 
+    def is_implemented(self, facts: dict[str, Any]) -> bool:
+        """Return whether a report has the facts that `implement` adds, as that of an interrupted build has not."""
+        return True
+
     @abstractmethod
     def check(self, job: Job, claim: Claim) -> list[Check]:
         """Compare the files in the folder with the reference model."""
+
+    def not_checked(self, job: Job) -> list[str]:
+        """Return a sentence for each thing that the checks leave out."""
+        if job.vectors.method == "exhaustive":
+            return []
+        return ["This target is not proved, so a row that is not among the samples could differ."]

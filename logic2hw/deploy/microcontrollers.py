@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -13,8 +14,9 @@ from logic2hw.deploy.job import Claim, Job, Made
 from logic2hw.deploy.software import C, check_raw, copy_sources, packed, run_checks
 from logic2hw.errors import InputError
 from logic2hw.tools import compilers
-from logic2hw.tools.emulator import Emulator
-from logic2hw.verify.crosscheck import Check, Subject
+from logic2hw.tools.emulator import Emulator, defined_symbols
+from logic2hw.verify.checks import Check, Subject
+from logic2hw.verify.readback import DesignError
 
 _COUNTED_ROWS = 16
 _MOST_EMULATORS = 8
@@ -46,32 +48,55 @@ class Microcontroller(C):
         """Link an object or a library, keeping only what the functions need."""
         kept = [f"-Wl,-e,{functions[0]}", *(f"-Wl,-u,{function}" for function in functions), "-Wl,--gc-sections"]
         compilers.run([*compilers.zig(), "cc", *self._flags, "-Os", "-g", *kept, code, "-o", "program.elf"], folder)
-        return Emulator((folder / "program.elf").read_bytes(), self.processor, memory)
+        program = (folder / "program.elf").read_bytes()
+        if missing := set(functions) - defined_symbols(program).keys():
+            raise DesignError(f"it does not define {min(missing)}")
+        return Emulator(program, self.processor, memory)
+
+    def write(self, job: Job) -> Made:
+        made = super().write(job)
+        if not job.options.synth and (job.options.flash or job.options.ram):
+            return replace(made, facts=self.implement(job, made).facts)
+        return made
 
     def implement(self, job: Job, made: Made) -> Made:
         for name, content in made.sources.items():
             (job.bench / name).write_bytes(content)
-        library = f"lib{job.top}.a"
-        compilers.run([*compilers.zig(), "ar", "rcsD", library, self._compiled(job)], job.bench)
-        emulator, counts = self.load(job.bench, library, [f"{job.top}_predict"], _memory(job)), []
+        library = self._archived(job, self._compiled(job))
+        resources = self._measured(job, library)
+        _require_fit(job, "flash", resources["flash_bytes"], job.options.flash)
+        _require_fit(job, "ram", resources["ram_bytes"], job.options.ram)
+        return replace(made, facts={"resources": resources}, products={library: (job.bench / library).read_bytes()})
+
+    def is_implemented(self, facts: dict[str, Any]) -> bool:
+        return "flash_bytes" in facts.get("resources", ())
+
+    def not_checked(self, job: Job) -> list[str]:
+        return [*super().not_checked(job), f"The code ran in an emulator, not on a part, and without {job.top}_batch."]
+
+    def _measured(self, job: Job, library: str) -> dict[str, int]:
+        """Return what a program needs that calls `predict`, and `predict_raw` if there is one."""
+        predict = f"{job.top}_predict"
+        emulator = self.load(job.bench, library, [predict], _memory(job))
+        counts = []
         for row in packed(job.vectors.few(2 * _COUNTED_ROWS)[:_COUNTED_ROWS]):
             emulator.cpu.mem_write(emulator.BUFFER, row.tobytes())
-            counts.append(emulator.instructions(f"{job.top}_predict", emulator.BUFFER))
-        used = {"flash_bytes": emulator.flash, "ram_bytes": emulator.static_ram + emulator.stack_used()}
-        for (what, size), limit in zip(used.items(), (job.options.flash, job.options.ram), strict=True):
-            if limit and size > limit:
-                way = (
-                    "Leave out --optimize speed"
-                    if job.options.optimize == "speed"
-                    else "Shrink it with `logic2hw prune`"
-                )
-                cause = (
-                    f"it needs {size:,} bytes of {what.removesuffix('_bytes')}, {size - limit:,} more "
-                    f"than the {limit:,} given"
-                )
-                raise InputError(cause, f"{way}, or choose a larger part.", str(job.circuit.path or "the model"))
-        facts = {"resources": used | {"instructions": round(sum(counts) / len(counts))}}
-        return replace(made, facts=facts, products={library: (job.bench / library).read_bytes()})
+            counts.append(emulator.instructions(predict, emulator.BUFFER))
+        others = {"instructions": round(sum(counts) / len(counts))}
+        stack = emulator.stack_used()
+        if job.circuit.network.encoder:
+            others["flash_bytes_without_encoder"] = emulator.flash
+            emulator = self.load(job.bench, library, [predict, f"{predict}_raw"], _memory(job))
+            emulator.call(f"{predict}_raw", emulator.BUFFER)
+            stack = max(stack, emulator.stack_used())
+        return {"flash_bytes": emulator.flash, "ram_bytes": emulator.static_ram + stack} | others
+
+    def _archived(self, job: Job, code: str) -> str:
+        """Return the name of a new library that holds the object."""
+        library = f"lib{job.top}.a"
+        (job.bench / library).unlink(missing_ok=True)
+        compilers.run([*compilers.zig(), "ar", "rcsD", library, code], job.bench)
+        return library
 
     def _compiled(self, job: Job) -> str:
         return self.compile(job.bench, f"{job.top}.c", "-O2" if job.options.optimize == "speed" else "-Os")
@@ -94,9 +119,20 @@ class Microcontroller(C):
             return partial(_run_on_all, [loaded[-1], *(loaded[-1].another() for _ in range(threads - 1))], job)
 
         checks = run_checks(job, {f"{job.top}.c, on an emulated {self.processor},": partial(prepare, None)})
-        if job.options.synth and loaded and (job.bench / f"{job.top}.c.o").read_bytes() not in claim.read(library):
+        if (
+            job.options.synth
+            and loaded
+            and ((job.bench / self._archived(job, f"{job.top}.c.o")).read_bytes() != claim.read(library))
+        ):
             checks += run_checks(job, {f"{library}, on an emulated {self.processor},": partial(prepare, library)})[1:]
         return checks + ([check_raw(job, encoder, partial(_run_raw, loaded[-1], job))] if encoder and loaded else [])
+
+
+def _require_fit(job: Job, memory: str, needed: int, limit: int | None) -> None:
+    if limit and needed > limit:
+        cause = f"it needs {needed:,} bytes of {memory}, {needed - limit:,} more than the {limit:,} given"
+        way = "Leave out --optimize speed" if job.options.optimize == "speed" else "Shrink it with `logic2hw prune`"
+        raise InputError(cause, f"{way}, or choose a larger part.", str(job.circuit.path or "the model"))
 
 
 def _memory(job: Job) -> int:

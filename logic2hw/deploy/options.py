@@ -12,6 +12,7 @@ _RANGES = {
     "pipeline": (0, MAX_STAGES),
     "clock": (1, 2000),
     "word_width": (1, 65_000),
+    "max_loss": (0, 100),
     "baud": (300, 10**8),
     "flash": (1, 2**40),
     "ram": (1, 2**40),
@@ -29,6 +30,7 @@ class Options:
     word_width: int | None = None
     raw_inputs: bool = False
     raw_format: str | None = None
+    max_loss: float = 0
     device: str | None = None
     baud: int | None = None
     optimize: str = "size"
@@ -52,6 +54,7 @@ class Options:
             self.interface == "stream" or not self.word_width, "--word-width is for a stream", "Add --interface stream."
         )
         require(self.raw_inputs or not self.raw_format, "--raw-format is for raw inputs", "Add --raw-inputs.")
+        require(self.raw_inputs or not self.max_loss, "--max-loss is for raw inputs", "Add --raw-inputs.")
 
     def given(self) -> dict[str, object]:
         return {each.name: value for each in fields(self) if (value := getattr(self, each.name)) != each.default}

@@ -13,9 +13,10 @@ from logic2hw.emit.aiger import to_aiger
 from logic2hw.emit.templating import render
 from logic2hw.synth import FAMILIES, synthesize
 from logic2hw.tools import compilers, process, yosys
-from logic2hw.verify.crosscheck import Check, Subject, design_subject
+from logic2hw.verify.checks import Check, Subject
 from logic2hw.verify.design import unpipelined
 from logic2hw.verify.readback import DesignError, read_back
+from logic2hw.verify.simulated import design_subject_for
 
 _ONNX_VALUES = 2**24  # pins times rows, at a time
 
@@ -37,6 +38,12 @@ class Wasm(C):
         module = self._compiled(job)
         return replace(made, facts={"resources": {"bytes": len(module)}}, products={f"{job.top}.wasm": module})
 
+    def is_implemented(self, facts: dict[str, Any]) -> bool:
+        return "bytes" in facts.get("resources", ())
+
+    def not_checked(self, job: Job) -> list[str]:
+        return [*super().not_checked(job), f"The loader {job.top}.mjs is not run."]
+
     def _compiled(self, job: Job) -> bytes:
         (job.bench / "wasm-exports.c").write_text(
             render("wasm.c", name=job.top, raw=job.circuit.network.encoder), encoding="ascii"
@@ -53,8 +60,11 @@ class Wasm(C):
         encoder, loaded = job.circuit.network.encoder, []
 
         def prepare() -> Subject:
-            copy_sources(job, claim)
-            loaded.append(_Module(claim.read(f"{job.top}.wasm") if job.options.synth else self._compiled(job), job))
+            if job.options.synth:
+                loaded.append(_Module(claim.read(f"{job.top}.wasm"), job))
+            else:
+                copy_sources(job, claim)
+                loaded.append(_Module(self._compiled(job), job))
             return loaded[0].run
 
         checks = run_checks(job, {f"{job.top}.{'wasm' if job.options.synth else 'c'}, in wasmtime,": prepare})
@@ -136,7 +146,7 @@ class Onnx(Target):
 
 class Aiger(Target):
     summary = "An and-inverter graph in binary AIGER"
-    takes = frozenset({"outputs", "raw_inputs", "raw_format"})
+    takes = frozenset({"outputs", "raw_inputs", "raw_format", "max_loss"})
 
     def write(self, job: Job) -> Made:
         netlist = job.circuit.netlist
@@ -147,6 +157,6 @@ class Aiger(Target):
     def check(self, job: Job, claim: Claim) -> list[Check]:
         def prepare() -> Subject:
             design = unpipelined(read_back(claim.read(f"{job.top}.aig"), "aiger", None), 0)
-            return design_subject(design, job.circuit.network, claim.ports)
+            return design_subject_for(job.vectors, design, claim.ports)
 
         return run_checks(job, {f"{job.top}.aig, read back by Yosys,": prepare})

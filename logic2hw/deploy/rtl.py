@@ -3,6 +3,7 @@
 import inspect
 import json
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 from logic2hw import emit, progress
@@ -17,22 +18,28 @@ from logic2hw.errors import InputError
 from logic2hw.networks.raw import RawNet
 from logic2hw.synth import FAMILIES, OUTPUT_CHOICES, Datapath, Family, synthesize
 from logic2hw.tools import simulators, yosys
-from logic2hw.verify.crosscheck import Check, cross_check, design_subject, reference_subject, simulator_subject
+from logic2hw.verify.checks import Check
+from logic2hw.verify.correspondence import prove_always
+from logic2hw.verify.crosscheck import cross_check, reference_subject
 from logic2hw.verify.design import unpipelined
 from logic2hw.verify.equivalence import proof
 from logic2hw.verify.hints import parse_hints
+from logic2hw.verify.machine import Machine
+from logic2hw.verify.monitors import FAULTS, Core, monitored_stream
 from logic2hw.verify.ports import Ports
-from logic2hw.verify.readback import DesignError, Nets, read_back
-from logic2hw.verify.wrappers import check_stream
+from logic2hw.verify.readback import DesignError, Nets, read_back, read_verilog
+from logic2hw.verify.simulated import design_subject_for, simulator_subject
+from logic2hw.verify.wrappers import check_pipeline, check_stream
 
 DEFAULT_WORD = 8
 _BENCH_ROWS = 128
+_PIPELINE_ROWS = 2048
 _LINT_OFF = "".join(f"/* verilator lint_off {rule} */\n" for rule in ("WIDTH", "UNUSEDSIGNAL", "DECLFILENAME"))
 
 
 class Verilog(Target):
     summary = "Vendor-neutral Verilog-2005"
-    takes = frozenset({"outputs", "pipeline", "interface", "word_width", "raw_inputs", "raw_format"})
+    takes = frozenset({"outputs", "pipeline", "interface", "word_width", "raw_inputs", "raw_format", "max_loss"})
     suffix = ".v"
 
     def family(self, options: Options) -> Family:
@@ -42,7 +49,7 @@ class Verilog(Target):
         return self.written(job, job.options.pipeline, job.options.clock)
 
     def written(self, job: Job, stages: int, clock_mhz: float | None) -> Made:
-        netlist, network = job.circuit.netlist, job.circuit.network
+        netlist = job.circuit.netlist
         yosys.require_room(netlist.gates, netlist.summed_bits)
         datapath = synthesize(netlist, self.family(job.options), job.options.outputs, stages, clock_mhz)
         texts = self.sources(job, datapath) | {f"{job.top}.hints": json.dumps(datapath.hints(), separators=(",", ":"))}
@@ -54,51 +61,84 @@ class Verilog(Target):
         facts |= (
             {"estimated_mhz": round(1000 / datapath.period_ns, 1)} if datapath.family != FAMILIES["generic"] else {}
         )
-        facts |= {"raw_format": str(network.format)} if isinstance(network, RawNet) else {}
         return Made({name: text.encode() for name, text in texts.items()}, facts)
 
     def sources(self, job: Job, datapath: Datapath) -> dict[str, str]:
-        source, word = emit.to_verilog(datapath, core_name(job), input_legend(job)), word_of(job)
+        source = emit.to_verilog(datapath, core_name(job), input_legend(job))
+        ports = ports_of(job.circuit, job.options.outputs)
+        word = word_of(job)
         if word:
             from logic2hw.emit.wrappers import CoreInstance, stream_rtlil
 
-            wrapper = stream_rtlil(CoreInstance(datapath, core_name(job)), datapath.latency, word, job.top)
+            core = CoreInstance(core_name(job), datapath.netlist.inputs, ports.widths, datapath.latency)
+            wrapper = stream_rtlil(core, datapath.latency, word, job.top)
             title = (
                 f"// Module {job.top}: {core_name(job)} behind AXI4-Stream. A row is words of {word} "
                 "bits, the lowest first.\n"
             )
             source = f"{title}{_LINT_OFF}{yosys.rtlil_to_verilog(wrapper)}\n{source}{_LINT_OFF.replace('_off', '_on')}"
-        ports = ports_of(job.circuit, job.options.outputs)
         bench, vectors = to_bench(job.top, *examples(job, ports), ports.widths, datapath.latency, word)
         return {f"{job.top}.v": source, f"{job.top}_tb.v": bench, f"{job.top}_vectors.hex": vectors}
 
     def core_nets(self, job: Job, claim: Claim) -> Nets:
-        return read_back(claim.read(f"{job.top}.v"), "verilog", core_name(job))
+        return read_verilog(claim.read(f"{job.top}.v"), core_name(job))
 
-    def stream_nets(self, job: Job, claim: Claim) -> Nets:
-        return read_back(claim.read(f"{job.top}.v"), "verilog", job.top)
+    def wrapper_nets(self, job: Job, claim: Claim, with_core: bool) -> Nets:
+        """Return the whole design, or the wrapper with its core as a black box."""
+        return read_verilog(claim.read(f"{job.top}.v"), job.top, None if with_core else core_name(job))
+
+    def wrapper_promise(self, job: Job) -> str | None:
+        """Return what the proof of the wrapper says, if the design has one."""
+        if not word_of(job):
+            return None
+        return "the stream gives each row the core's result, once and in order, under any stalls and resets"
+
+    def monitored(self, job: Job, wrapper: Nets, core: Core) -> Machine:
+        return monitored_stream(wrapper, core, word_of(job) or DEFAULT_WORD)
+
+    def run_samples(self, job: Job, design: Nets, ports: Ports, latency: int) -> int:
+        """Run the whole design through its own ports, and return the number of distinct rows that were right."""
+        if word := word_of(job):
+            return check_stream(design, *examples(job, ports), word, latency)
+        return check_pipeline(design, *examples(job, ports, _PIPELINE_ROWS), ports, latency)
 
     def check(self, job: Job, claim: Claim) -> list[Check]:
-        checks = list(self._check_datapath(job, claim))
-        if isinstance(job.circuit.network, RawNet):
-            checks.append(raw.check_encoder(job.circuit.network))
-        if word := word_of(job):
-            rows, results = examples(job, claim.ports)
-            what = "the stream, with stalls and resets, against the reference model"
-            checks.append(
-                sampled(what, lambda: check_stream(self.stream_nets(job, claim), rows, results, word, claim.latency))
-            )
+        checks = [*self._check_datapath(job, claim), *self._check_wrapper(job, claim)]
         return checks + ([self._run_bench(job, claim, claim.simulator)] if claim.simulator else [])
 
+    def not_checked(self, job: Job) -> list[str]:
+        return ["No synthesis was run, so what your tools make of the design is not checked, nor its timing."]
+
+    def _check_wrapper(self, job: Job, claim: Claim) -> Iterator[Check]:
+        if not (promise := self.wrapper_promise(job)):
+            return
+        core = Core(job.circuit.network.inputs, claim.ports, claim.latency)
+        try:
+            machine = self.monitored(job, self.wrapper_nets(job, claim, with_core=False), core)
+        except DesignError as error:
+            yield Check.of(promise, "proved", 0, error.cause)
+            return
+        yield (result := prove_always(promise, machine, FAULTS, claim.seconds))
+        if result.undecided:
+            yield sampled(
+                "the whole design against the reference model",
+                lambda: self.run_samples(
+                    job, self.wrapper_nets(job, claim, with_core=True), claim.ports, claim.latency
+                ),
+            )
+
     def _check_datapath(self, job: Job, claim: Claim) -> Iterator[Check]:
-        circuit, ports, reference = job.circuit, claim.ports, reference_subject(job.circuit)
-        what = f"{job.top}{self.suffix}, read back by Yosys, against the reference model"
+        circuit = job.circuit
+        ports = claim.ports
+        reference = reference_subject(circuit.network)
+        core = f"{'the core in ' if word_of(job) else ''}{job.top}{self.suffix}"
+        what = f"{core}, read back by Yosys, against the reference model"
         subjects = {"the simulator against the reference model": simulator_subject(circuit)}
         try:
             design = unpipelined(self.core_nets(job, claim), claim.latency)
-            subjects[what] = design_subject(design, circuit.network, ports)
+            subjects[what] = design_subject_for(job.vectors, design, ports)
         except DesignError as error:
-            yield Check(what, job.vectors.method, 0, False, problem=error.cause)
+            yield Check.of(what, job.vectors.method, 0, error.cause)
         yield from (checks := cross_check(reference, subjects, job.vectors))
         if what not in subjects or job.vectors.method == "exhaustive" or not all(check.passed for check in checks):
             return
@@ -107,8 +147,8 @@ class Verilog(Target):
         except InputError:
             hints = b""
         inputs = circuit.network.inputs
-        result = proof(
-            f"{job.top}{self.suffix} equals the unsimplified model for every input",
+        yield proof(
+            f"{core} equals the unsimplified model for every input",
             inputs,
             (reference, subjects[what]),
             claim.seconds,
@@ -116,10 +156,6 @@ class Verilog(Target):
                 circuit.network.lower(), design, parse_hints(hints, inputs), ports.score_width, ports.score_signed
             ),
         )
-        if result.problem and not claim.must_prove:
-            progress.note("note: the design was sampled, as a proof takes longer. `logic2hw verify DIR` proves it.")
-        else:
-            yield result
 
     def _run_bench(self, job: Job, claim: Claim, simulator: str) -> Check:
         names = [f"{job.top}{end}" for end in (".v", "_tb.v", "_vectors.hex")]
@@ -136,7 +172,8 @@ class Verilog(Target):
             if passed
             else "; ".join(dict.fromkeys([*printed[:1], *(line for line in printed if line.startswith("FAIL"))]))
         )
-        return Check(f"{job.top}_tb.v in {simulator}", "sampled", _BENCH_ROWS, passed, problem=problem)
+        rows = len(set(claim.read(f"{job.top}_vectors.hex").split()))
+        return Check.of(f"{job.top}_tb.v in {simulator}", "sampled", rows, problem)
 
 
 class Amaranth(Verilog):
@@ -154,12 +191,16 @@ class Amaranth(Verilog):
 
         return self._elaborated(job, claim, lambda core: rtlil.convert(core, job.top, emit_src=False))
 
-    def stream_nets(self, job: Job, claim: Claim) -> Nets:
-        from logic2hw.emit.wrappers import stream_rtlil
+    def wrapper_nets(self, job: Job, claim: Claim, with_core: bool) -> Nets:
+        from logic2hw.emit.wrappers import CoreInstance, stream_rtlil
 
         if claim.read(f"{job.top}_stream.py").decode(errors="replace") != _stream_source(job, claim.latency):
             raise DesignError(f"{job.top}_stream.py is not as this release writes it, so it is not run")
-        return self._elaborated(job, claim, lambda core: stream_rtlil(core, claim.latency, word_of(job) or 1, job.top))
+        wrap = partial(stream_rtlil, latency=claim.latency, word=word_of(job) or DEFAULT_WORD, name=job.top)
+        if with_core:
+            return self._elaborated(job, claim, wrap)
+        core = CoreInstance(core_name(job), job.circuit.network.inputs, claim.ports.widths, claim.latency)
+        return read_back(wrap(core).encode(), "rtlil", job.top, core_name(job))
 
     def check(self, job: Job, claim: Claim) -> list[Check]:
         if claim.simulator:
@@ -204,15 +245,15 @@ def input_legend(job: Job) -> str:
     return raw.describe(job.circuit.network) if isinstance(job.circuit.network, RawNet) else ENCODED
 
 
-def examples(job: Job, ports: Ports) -> tuple[Array, Array]:
-    """Rows, and the bits of the reference model's result for each."""
-    rows = job.vectors.few(_BENCH_ROWS)
-    return rows, ports.pack(reference_subject(job.circuit)(rows))
+def examples(job: Job, ports: Ports, count: int = _BENCH_ROWS) -> tuple[Array, Array]:
+    """Return rows, and the bits of the reference model's result for each."""
+    rows = job.vectors.few(count)
+    return rows, ports.pack(reference_subject(job.circuit.network)(rows))
 
 
 def sampled(what: str, run: Callable[[], int]) -> Check:
     try:
-        with progress.task("Checking the wrapper"):
+        with progress.task("Running samples"):
             return Check(what, "sampled", run(), True)
     except DesignError as error:
-        return Check(what, "sampled", 0, False, problem=error.cause)
+        return Check.of(what, "sampled", 0, error.cause)

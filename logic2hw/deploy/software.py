@@ -11,8 +11,10 @@ from logic2hw.emit.templating import render
 from logic2hw.errors import ToolError
 from logic2hw.networks import Binary, Encoder, OneHot, Thermometer
 from logic2hw.tools import compilers, process
-from logic2hw.verify.crosscheck import Check, Subject, cross_check, reference_subject, simulator_subject
+from logic2hw.verify.checks import Check, Subject, distinct_rows
+from logic2hw.verify.crosscheck import cross_check, reference_subject
 from logic2hw.verify.readback import DesignError
+from logic2hw.verify.simulated import simulator_subject
 
 _RAW_ROWS = 256
 
@@ -41,8 +43,9 @@ class C(Target):
         def subject(rows: Array) -> dict[str, Array]:
             results = np.frombuffer(driven(packed(rows), str(len(rows))), np.int32).reshape(len(rows), -1)
             batch, single = results[:, :outputs], results[:, outputs:-1]
-            differs = (single != job.circuit.simulator.scores(rows)).any(axis=1, keepdims=True)
-            return {"scores": np.where(differs, single, batch), "label": results[:, -1]}
+            if (single != batch).any():  # give whichever is wrong
+                batch = np.where(single == job.circuit.reference(rows, encoded=True), batch, single)
+            return {"scores": batch, "label": results[:, -1]}
 
         def prepare() -> Subject:
             copy_sources(job, claim)
@@ -82,7 +85,7 @@ def run_checks(job: Job, preparers: dict[str, Callable[[], Subject]]) -> list[Ch
             if isinstance(error, ToolError) and error.log != compilers.LOG:
                 raise
             failed.append(Check(what, job.vectors.method, 0, False, problem=error.cause))
-    return cross_check(reference_subject(job.circuit), subjects, job.vectors) + failed
+    return cross_check(reference_subject(job.circuit.network), subjects, job.vectors) + failed
 
 
 def check_raw(job: Job, encoder: Encoder, run: Callable[[Array], tuple[Array, Array]]) -> Check:
@@ -98,13 +101,8 @@ def check_raw(job: Job, encoder: Encoder, run: Callable[[Array], tuple[Array, Ar
     agree = (found == np.packbits(bits, axis=1, bitorder="little")).all() and (
         labels == job.circuit.predict(bits, True)
     ).all()
-    return Check(
-        "the raw entry point against the model's encoder",
-        "sampled",
-        _RAW_ROWS,
-        bool(agree),
-        problem=None if agree else "they differ",
-    )
+    what = "the raw entry point against the model's encoder"
+    return Check.of(what, "sampled", len(distinct_rows(features)), None if agree else "they differ")
 
 
 def _rounded_up(values: Array) -> Array:

@@ -23,6 +23,12 @@ def wrapped(statement: str, indent: int) -> str:
                          break_long_words=False, break_on_hyphens=False)  # fmt: skip
 
 
+def input_lines(legend: str) -> list[str]:
+    """Return what the port `x` holds as lines of a design's header."""
+    first, *rest = legend.splitlines()
+    return [f"x       {first}", *(f"        {line}" for line in rest)]
+
+
 class Printer:
     def __init__(self, datapath: Datapath, language: Language) -> None:
         # Yosys maps carries that choose on an XOR to 2 to 5% fewer cells, but can take six times as long on neurons.

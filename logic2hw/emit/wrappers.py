@@ -7,18 +7,17 @@ from amaranth.back import rtlil
 
 from logic2hw.emit.stream import Stream
 from logic2hw.emit.uart import Uart
-from logic2hw.synth import Datapath
 
 
 class CoreInstance(Elaboratable):  # type: ignore[misc]
-    """The Verilog module of a datapath."""
+    """An instance of a datapath's module, whose outputs have these widths."""
 
-    def __init__(self, datapath: Datapath, module: str) -> None:
-        self.x = Signal(datapath.netlist.inputs)
-        outputs = {port: Signal(len(bits), name=port) for port, bits in datapath.outputs.items()}
+    def __init__(self, module: str, inputs: int, widths: dict[str, int], latency: int) -> None:
+        self.x = Signal(inputs)
+        outputs = {port: Signal(width, name=port) for port, width in widths.items()}
         self.__dict__.update(outputs)
         self._ports = {"i_x": self.x} | {f"o_{port}": signal for port, signal in outputs.items()}
-        self._ports |= {"i_clk": ClockSignal()} if datapath.latency else {}
+        self._ports |= {"i_clk": ClockSignal()} if latency else {}
         self._module = module
 
     def elaborate(self, platform: Any) -> Any:

@@ -12,7 +12,8 @@ from logic2hw.prune.merging import merge
 from logic2hw.prune.rebuild import rebuild, rewired
 from logic2hw.prune.size import estimate
 from logic2hw.simulate import Simulator
-from logic2hw.verify.crosscheck import Check, cross_check, reference_subject
+from logic2hw.verify.checks import Check
+from logic2hw.verify.crosscheck import cross_check, reference_subject
 from logic2hw.verify.equivalence import proof
 from logic2hw.verify.vectors import Vectors
 
@@ -55,11 +56,10 @@ def _ablate(netlist: Netlist, rows: Array) -> Netlist:
 
 
 def check_equal(source: Circuit, pruned: Circuit) -> Check:
-    what, sides = "the pruned model gives the same scores and labels", tuple(map(reference_subject, (source, pruned)))
+    what = "the pruned model gives the same scores and labels"
     first, second = source.network, pruned.network
+    sides = reference_subject(first), reference_subject(second)
     (check,) = cross_check(sides[0], {what: sides[1]}, Vectors(first.inputs))
     if not check.passed or check.method == "exhaustive":
         return check
-    return proof(
-        what, first.inputs, (sides[0], sides[1]), _PROOF_SECONDS, lambda by: by.models(first.lower(), second.lower())
-    )
+    return proof(what, first.inputs, sides, _PROOF_SECONDS, lambda by: by.models(first.lower(), second.lower()))

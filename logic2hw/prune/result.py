@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from logic2hw.circuit import Circuit
 from logic2hw.notebook import Summarised
 from logic2hw.prune.size import estimate
-from logic2hw.verify.crosscheck import Check
+from logic2hw.verify.checks import Check
 from logic2hw.wording import counted
 
 

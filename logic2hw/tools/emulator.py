@@ -13,6 +13,16 @@ _STACK_BYTES = 2**24
 _PAINT = b"\xa5"
 
 
+def defined_symbols(elf: bytes) -> dict[str, int]:
+    """Return the address of each symbol that a program defines."""
+    process.require_extra("elftools", "edge")
+    from elftools.elf.elffile import ELFFile
+
+    table = ELFFile(io.BytesIO(elf)).get_section_by_name(".symtab")
+    symbols = table.iter_symbols() if table else ()
+    return {symbol.name: symbol["st_value"] for symbol in symbols if symbol["st_shndx"] != "SHN_UNDEF"}
+
+
 class Emulator:
     """`memory` bytes from `BUFFER` on are the caller's, and the stack lies below."""
 
@@ -43,9 +53,7 @@ class Emulator:
                 riscv.UC_RISCV_REG_A1,
             ]
         program = ELFFile(io.BytesIO(elf))
-        self.symbols = {
-            symbol.name: symbol["st_value"] for symbol in program.get_section_by_name(".symtab").iter_symbols()
-        }
+        self.symbols = defined_symbols(elf)
         loaded = [section for section in program.iter_sections() if section["sh_flags"] & 2]
         self.flash = sum(section["sh_size"] for section in loaded if section["sh_type"] != "SHT_NOBITS")
         self.static_ram = sum(section["sh_size"] for section in loaded if section["sh_flags"] & 1)

@@ -43,7 +43,15 @@ def _cuts(ordered: Array, levels: int) -> Array:
             chosen.append(later[np.abs(later + 1 - start - (len(ordered) - start) / (left + 1)).argmin()])
             start = chosen[-1] + 1
         steps = np.array(chosen)
-    return np.asarray(ordered[steps] / 2 + ordered[steps + 1] / 2)
+    return _between(ordered[steps], ordered[steps + 1])
+
+
+def _between(below: Array, above: Array) -> Array:
+    """Return midpoints as short decimals, so that a value on one falls on the same side in float32 and float64."""
+    middles = below / 2 + above / 2
+    with np.errstate(over="ignore"):
+        short = middles.astype(np.float32).astype(str).astype(np.float64)
+    return np.where((below < short) & (short < above), short, middles)
 
 
 def fixed_point(examples: Examples, width: int) -> tuple[Binary | None, Array, Array]:

@@ -6,8 +6,15 @@ from typing import NamedTuple, TypeAlias
 from logic2hw.verify.graph import CHOICE, MAJORITY, OR, PARITY, XOR
 
 FALSE, UNKNOWN = "$false", "$undef"
+BUFFER = 0b10  # the table of one pin that passes it on
 
 Driver: TypeAlias = tuple[str, list[str], int]  # a net, its pins and its table
+
+
+class Register(NamedTuple):
+    data: str
+    clock: str
+    initial: str  # "0" or "1", or else it is unknown
 
 
 class Instance(NamedTuple):
@@ -83,9 +90,10 @@ CELLS: Mapping[str, Callable[[Instance], Iterator[Driver]]] = {
     "$add": _add,
     "SB_LUT4": _lut("LUT_INIT", "O", *_NUMBERED[:4]),
     "SB_CARRY": _sb_carry,
-    "LUT4/Z": _lut("INIT", "Z", *"ABCD"),  # Lattice's. Xilinx has one of the same name.
+    "LUT4/Z": _lut("INIT", "Z", *"ABCD"),  # Lattice's, which its output tells from others of that name
     "CCU2C": _ccu2c,
     **{f"LUT{pins}": _lut("INIT", "O", *_NUMBERED[:pins]) for pins in range(1, 7)},
+    **{f"LUT{pins}/F": _lut("INIT", "F", *_NUMBERED[:pins]) for pins in range(1, 5)},  # Gowin's
     "LUT6_2": _lut6_2,
     "CARRY4": _carry4,
 }

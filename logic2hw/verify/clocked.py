@@ -4,36 +4,28 @@ import numpy as np
 
 from logic2hw.arrays import Array
 from logic2hw.simulate.signals import settle
-from logic2hw.verify.design import graph_of, require_one_clock
-from logic2hw.verify.readback import DesignError, Nets
+from logic2hw.verify.machine import Machine
 
 LANES = 64
+ALL_LANES = 2**LANES - 1
 
 
 class Clocked:
-    """A port's value is a uint64 for each of its bits, with one bit a lane."""
+    """A port's value, and the state, are a uint64 for each bit, with one bit a lane."""
 
-    def __init__(self, nets: Nets, inputs: dict[str, int], outputs: dict[str, int]) -> None:
-        found = {port: len(bits) for port, bits in (nets.inputs | nets.outputs).items()}
-        if found != (expected := {"clk": 1} | inputs | outputs):
-            raise DesignError(f"its ports and their widths are {found}, but should be {expected}")
-        require_one_clock(nets)
-        free = [*(net for port in inputs for net in nets.inputs[port]), *nets.registers]
-        data = [data for data, _, _ in nets.registers.values()]
-        graph, signals = graph_of(nets, free, [*data, *(net for bits in nets.outputs.values() for net in bits)])
-        self._netlist = graph.netlist([0])
+    def __init__(self, machine: Machine) -> None:
+        self._netlist = machine.graph.netlist([0])
         self._values = np.zeros((self._netlist.nodes, 1), np.uint64)
-        self._ports = {
-            port: np.array([signals[net] for net in bits])
-            for port, bits in (nets.inputs | nets.outputs).items()
-            if port != "clk"
-        }
-        self._next = np.array([signals[net] for net in data], int)
-        self._state = self._values[1 + len(free) - len(data) : 1 + len(free), 0]
+        self._ports = {port: np.array(signals) for port, signals in (machine.inputs | machine.outputs).items()}
+        self._next = np.array(machine.next_state, int)
+        self.state = self._values[1 + machine.input_bits : 1 + machine.graph.inputs, 0]
         # A register with no initial value starts at random.
-        initial = np.array([value for _, _, value in nets.registers.values()])
-        self._state[:] = np.random.default_rng(0).integers(0, 2**64, len(data), np.uint64)
-        self._state[initial == "0"], self._state[initial == "1"] = 0, 2**64 - 1
+        noise = np.random.default_rng(0).integers(0, 2**64, len(self.state), np.uint64).tolist()
+        words = [
+            word if value is None else value * ALL_LANES
+            for word, value in zip(noise, machine.initial_state, strict=True)
+        ]
+        self.state[:] = np.array(words, np.uint64)
 
     def apply(self, **inputs: Array) -> None:
         for port, words in inputs.items():
@@ -44,8 +36,8 @@ class Clocked:
         return self._read(self._ports[port])
 
     def tick(self) -> None:
-        """A rising edge. Outputs follow after the next `apply`."""
-        self._state[:] = self._read(self._next)
+        """Take a rising edge. Outputs follow after the next `apply`."""
+        self.state[:] = self._read(self._next)
 
     def _read(self, signals: Array) -> Array:
         words: Array = self._values[signals >> 1, 0] ^ (-(signals & 1)).view(np.uint64)

@@ -1,10 +1,10 @@
-"""A design that was read back, as a graph: with its registers removed, or with them as its state."""
+"""A design that was read back, as a graph with its pipeline's registers removed."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
 from math import inf
 
-from logic2hw.verify.cells import UNKNOWN
+from logic2hw.verify.cells import BUFFER, UNKNOWN
 from logic2hw.verify.graph import PARITY, Graph
 from logic2hw.verify.readback import DesignError, Nets
 
@@ -40,7 +40,7 @@ def unpipelined(nets: Nets, latency: int) -> Design:
             passed = f"{low:.0f}" if low < latency else high
             raise DesignError(f"a path to {net} passes {passed} registers, but the latency should be {latency}")
     for net, (pins, table) in nets.drivers.items():
-        if table == 0b10 and len(pins) == 1 and pins[0] in signals:
+        if table == BUFFER and len(pins) == 1 and pins[0] in signals:
             signals.setdefault(net, signals[pins[0]])
     adders = [
         [signals[pin] for pin in pins]
@@ -50,19 +50,27 @@ def unpipelined(nets: Nets, latency: int) -> Design:
     return Design(graph, {port: [signals[net] for net in bits] for port, bits in nets.outputs.items()}, signals, adders)
 
 
+def require_ports(design: Design, expected: dict[str, int]) -> None:
+    found = {"x": design.graph.inputs} | {name: len(signals) for name, signals in design.ports.items()}
+    if found != expected:
+        raise DesignError(f"its ports and their widths are {found}, but should be {expected}")
+
+
 def require_one_clock(nets: Nets) -> None:
-    for clock in {clock for _, clock, _ in nets.registers.values()}:
-        source = clock
-        for _ in nets.drivers:
-            if (
-                source in nets.registers
-                or nets.drivers.get(source, ([], 0))[1] != 0b10
-                or len(nets.drivers[source][0]) != 1
-            ):
-                break
-            source = nets.drivers[source][0][0]
-        if [source] != nets.inputs.get("clk"):
-            raise DesignError(f"it has registers that are clocked by {clock}, and should have none but on an input clk")
+    for clock in {register.clock for register in nets.registers.values()}:
+        require_clock(nets, clock)
+
+
+def require_clock(nets: Nets, clock: str) -> None:
+    """Refuse a net that is not the input `clk`, through any number of buffers."""
+    source = clock
+    for _ in nets.drivers:
+        pins, table = nets.drivers.get(source, ([], 0))
+        if source in nets.registers or table != BUFFER or len(pins) != 1:
+            break
+        source = pins[0]
+    if [source] != nets.inputs.get("clk"):
+        raise DesignError(f"it has registers that are clocked by {clock}, and should have none but on an input clk")
 
 
 def graph_of(
@@ -89,7 +97,7 @@ def graph_of(
                 raise DesignError(f"{net} depends on itself")
             open_.add(net)
             pending += missing
-        elif table == 0b10 and len(pins) == 1:
+        elif table == BUFFER and len(pins) == 1:
             signals[net] = signals[pins[0]]
         else:
             signals[net] = graph.gate([signals[pin] for pin in pins], table)

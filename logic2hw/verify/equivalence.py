@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from logic2hw import progress
-from logic2hw.verify.crosscheck import Check, Mismatch, Subject, first_difference
+from logic2hw.verify.checks import Check, Mismatch, Subject, first_difference
 from logic2hw.verify.prover import Prover
 from logic2hw.verify.solver import OutOfTimeError
 from logic2hw.verify.vectors import random_rows
@@ -38,4 +38,4 @@ def proof(
     except OutOfTimeError:
         problem = f"the proof did not finish within {seconds:g} s (--timeout)"
     changed = f". The net {prover.unmatched[0]} is not as it was built" if prover.unmatched else ""
-    return Check(what, "proved", 0, False, problem=f"{problem}. Still open: {prover.open}{changed}")
+    return Check(what, "proved", 0, False, problem=f"{problem}. Still open: {prover.open}{changed}", undecided=True)

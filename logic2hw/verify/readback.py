@@ -2,19 +2,23 @@
 
 import tempfile
 from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
 from logic2hw.errors import Logic2hwError
 from logic2hw.tools import yosys
-from logic2hw.verify.cells import CELLS, UNKNOWN, Driver, Instance
+from logic2hw.verify.cells import BUFFER, CELLS, UNKNOWN, Driver, Instance, Register
+from logic2hw.verify.dialect import ambiguity
 
 _SCRIPT = """
     read_{language} design
+    {preparation}
     hierarchy {top}
     proc -noopt
     flatten -noscopeinfo
+    opt_expr t:$meminit*
     memory_collect
     memory_map
     simplemap
@@ -35,7 +39,8 @@ class Nets:
     inputs: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))  # by port, the lowest bit first
     outputs: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
     drivers: dict[str, tuple[list[str], int]] = field(default_factory=dict)
-    registers: dict[str, tuple[str, str, str]] = field(default_factory=dict)  # their data, clock and initial value
+    registers: dict[str, Register] = field(default_factory=dict)
+    black_boxes: list[dict[str, list[str]]] = field(default_factory=list)  # the ports of each instance
 
     def drive(self, *drivers: Driver) -> None:
         for net, pins, table in drivers:
@@ -44,19 +49,45 @@ class Nets:
             self.drivers[net] = pins, table
 
 
-def read_back(source: bytes, language: str, top: str | None) -> Nets:
-    """Elaborate `verilog` or `rtlil` source."""
+def read_back(
+    source: bytes,
+    language: str,
+    top: str | None,
+    black_box: str | None = None,
+    parameters: Mapping[str, int] | None = None,
+) -> Nets:
+    """Elaborate `verilog`, `rtlil` or `aiger` source. Instances of the module `black_box` are listed, not opened."""
+    settings = "".join(f" -chparam {name} {value}" for name, value in (parameters or {}).items())
+    preparation = f"blackbox {black_box}" if black_box else ""
+    return parse_blif(_blif(source, language, preparation, f"-top {top}{settings}" if top else "-auto-top"), black_box)
+
+
+def read_synthesized(rtlil: bytes, library: str, kinds: Iterable[str]) -> Nets:
+    """Elaborate a netlist of these kinds of cell. Those that `cells` lacks are as Yosys's `library` models them."""
+    others = " ".join(f"t:{kind}" for kind in kinds if kind not in CELLS)
+    preparation = f"techmap -wb -autoproc -D EQUIV -map +/{library}/cells_sim.v {others}" if others else ""
+    return parse_blif(_blif(rtlil, "rtlil", preparation, "-auto-top"))
+
+
+def _blif(source: bytes, language: str, preparation: str, top: str) -> str:
     with tempfile.TemporaryDirectory(prefix="logic2hw-") as name:
         folder = Path(name)
         (folder / "design").write_bytes(source)
         try:
-            yosys.run(_SCRIPT.format(language=language, top=f"-top {top}" if top else "-auto-top"), folder)
+            yosys.run(_SCRIPT.format(language=language, preparation=preparation, top=top), folder)
         except yosys.ScriptError as error:
             raise DesignError(error.cause) from error
-        return parse_blif((folder / "design.blif").read_text(errors="replace"))
+        return (folder / "design.blif").read_text(errors="replace")
 
 
-def parse_blif(text: str) -> Nets:
+def read_verilog(source: bytes, top: str | None, black_box: str | None = None, flags: str = "") -> Nets:
+    """Elaborate Verilog that every tool reads alike."""
+    if found := ambiguity(source):
+        raise DesignError(found)
+    return read_back(source, f"verilog {flags}", top, black_box)
+
+
+def parse_blif(text: str, black_box: str | None = None) -> Nets:
     """The first model, as Yosys writes it."""
     nets = Nets()
     statements = text.partition("\n.end")[0].replace("\n.param ", "\n").split("\n.")[1:]
@@ -65,9 +96,11 @@ def parse_blif(text: str) -> Nets:
         keyword, *words = head.split()
         if keyword == "names" and words[-1] != UNKNOWN:
             nets.drive((words[-1], words[:-1], _table(tuple(body), len(words) - 1)))
+        elif keyword == "subckt" and words[0] == black_box:
+            nets.black_boxes.append(_buses(words[1:]))
         elif keyword == "subckt":
             ports = dict(word.split("=", 1) for word in words[1:])
-            kind = "LUT4/Z" if words[0] == "LUT4" and "Z" in ports else words[0]
+            kind = next((named for port in ports if (named := f"{words[0]}/{port}") in CELLS), words[0])
             if kind not in CELLS:
                 raise DesignError(f"it holds a cell of type {words[0]}, whose function is not known")
             try:
@@ -77,14 +110,23 @@ def parse_blif(text: str) -> Nets:
         elif keyword == "latch":
             if words[2:3] != ["re"]:
                 raise DesignError(f"{words[1]} is a latch, or is not clocked on a rising edge")
-            nets.drive((words[1], [words[0]], 0b10))
-            nets.registers[words[1]] = words[0], words[3], words[4]
+            nets.drive((words[1], [words[0]], BUFFER))
+            nets.registers[words[1]] = Register(words[0], words[3], words[4])
         elif keyword in ("inputs", "outputs"):
             for net in words:
                 (nets.inputs if keyword == "inputs" else nets.outputs)[net.partition("[")[0]].append(net)
     if driven := [net for bits in nets.inputs.values() for net in bits if net in nets.drivers]:
         raise DesignError(f"it drives its input {driven[0]}")
     return nets
+
+
+def _buses(connections: Iterable[str]) -> dict[str, list[str]]:
+    """Return the nets of each port, from connections such as `x[0]=net`, which come lowest bit first."""
+    ports = defaultdict(list)
+    for connection in connections:
+        pin, _, net = connection.partition("=")
+        ports[pin.partition("[")[0]].append(net)
+    return dict(ports)
 
 
 @cache

@@ -1,9 +1,10 @@
 """Deciding whether two signals are equal: by truth table where they are close, and else by SAT."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache
 from itertools import product
+from typing import Self
 
 from pysat.solvers import Cadical195
 
@@ -19,15 +20,22 @@ class OutOfTimeError(Exception):
     pass
 
 
+class Deadline:
+    def __init__(self, seconds: float) -> None:
+        self._end = time.monotonic() + seconds
+
+    def check(self) -> None:
+        if time.monotonic() > self._end:
+            raise OutOfTimeError
+
+
 class Solver:
     """`suspect` is given the values of some inputs, for which two signals differ."""
 
     def __init__(self, graph: Graph, seconds: float, suspect: Callable[[dict[int, bool]], None]) -> None:
-        self._graph, self._deadline, self._suspect = graph, time.monotonic() + seconds, suspect
-
-    def check_time(self) -> None:
-        if time.monotonic() > self._deadline:
-            raise OutOfTimeError
+        self._graph = graph
+        self._suspect = suspect
+        self.check_time = Deadline(seconds).check
 
     def equal_nearby(self, new: int, old: int, first_new: int) -> bool:
         """Whether the two are one function of the older nodes that `new` is made from."""
@@ -60,8 +68,7 @@ class Solver:
                     numbers = [
                         variables.setdefault(each, len(variables) + 1) for each in (*(pin >> 1 for pin in pins), node)
                     ]
-                    for clause in _clauses(table, len(pins)) if pins else ():
-                        sat.add_clause([sign * numbers[place] for place, sign in clause])
+                    _add_gate(sat, table, numbers)
                 self.check_time()
                 if not (front := list(variables)[known:]):
                     break
@@ -79,6 +86,64 @@ class Solver:
                     {node - 1: model[variables[node] - 1] > 0 for node in inputs if variables[node] <= len(model)}
                 )
             return differ is False
+
+
+class IncrementalSolver:
+    """Many questions about one graph, which may grow between them. A node's clauses are added when first needed."""
+
+    def __init__(self, graph: Graph, deadline: Deadline) -> None:
+        self._graph = graph
+        self._deadline = deadline
+        self._variables = {0: 1}  # by node
+        self._sat = Cadical195(bootstrap_with=[[-1]])
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._sat.delete()
+
+    def assume(self, signals: Iterable[int]) -> None:
+        """Take the signals to be 1 from now on."""
+        for signal in signals:
+            self._sat.add_clause([self._literal(signal)])
+
+    def possible(self, signals: Iterable[int]) -> bool:
+        """Return whether the signals can all be 1."""
+        literals = [self._literal(signal) for signal in signals]
+        while True:
+            self._deadline.check()
+            self._sat.conf_budget(_CONFLICTS)
+            if (answer := self._sat.solve_limited(literals)) is not None:
+                return bool(answer)
+
+    def inputs(self) -> set[int]:
+        """Return the input nodes that are 1 in the case that `possible` last found."""
+        ones = set(self._sat.get_model())
+        return {node for node in range(1, 1 + self._graph.inputs) if self._variables.get(node) in ones}
+
+    def _literal(self, signal: int) -> int:
+        pending: list[int] = []
+
+        def variable(node: int) -> int:
+            if node not in self._variables:
+                self._variables[node] = len(self._variables) + 1
+                pending.append(node)
+            return self._variables[node]
+
+        literal = variable(signal >> 1) * (1 - 2 * (signal & 1))
+        while pending:
+            node = pending.pop()
+            pins, table = self._graph.gates[node]
+            _add_gate(self._sat, table, [*(variable(pin >> 1) for pin in pins), variable(node)])
+        return literal
+
+
+def _add_gate(sat: Cadical195, table: int, variables: list[int]) -> None:
+    """Add the clauses of a gate, given the variables of its pins and then its own. An input has none."""
+    pins = len(variables) - 1
+    for clause in _clauses(table, pins) if pins else ():
+        sat.add_clause([sign * variables[place] for place, sign in clause])
 
 
 @cache

@@ -1,30 +1,47 @@
-"""Sampled checks of the stream and UART wrappers, each with the datapath inside it."""
+"""Sampled runs of whole clocked designs: a pipeline, a stream or a UART. Each returns the distinct rows compared."""
 
 import numpy as np
 
 from logic2hw import link
 from logic2hw.arrays import Array
 from logic2hw.simulate.signals import pack_rows, unpack_rows
+from logic2hw.verify.checks import distinct_rows
 from logic2hw.verify.clocked import LANES, Clocked
+from logic2hw.verify.machine import machine_of, require_interface
+from logic2hw.verify.monitors import stream_ports
+from logic2hw.verify.ports import Ports
 from logic2hw.verify.readback import DesignError, Nets
 
 STREAM_ROWS = 4  # a lane
 _BITS_A_BYTE = 10
 
 
+def check_pipeline(nets: Nets, rows: Array, results: Array, ports: Ports, latency: int) -> int:
+    """Give each lane a row at every clock. A design with no registers is a pipeline of no stages."""
+    design = Clocked(machine_of(nets))
+    words = pack_rows(rows).T
+    found = []
+    for clock in range(len(words) + latency):
+        design.apply(x=words[clock % len(words)])
+        found.append(np.concatenate([design[name] for name in ports.names]))
+        design.tick()
+    wrong = (results != unpack_rows(np.array(found[latency:]).T, len(rows)).T).any(axis=1)
+    if wrong.any():
+        raise DesignError(f"it gives a wrong result for {wrong.sum():,} of {len(rows):,} rows")
+    return len(distinct_rows(rows))
+
+
 def check_stream(nets: Nets, rows: Array, results: Array, word: int, latency: int) -> int:
-    """Each lane has its own rates of stalling on both sides, and a reset part way. Returns the results compared."""
-    words, width = -(-rows.shape[1] // word), -(-results.shape[1] // 8) * 8
-    design = Clocked(
-        nets,
-        {"rst": 1, "s_axis_tdata": word, "s_axis_tvalid": 1, "m_axis_tready": 1},
-        {"s_axis_tready": 1, "m_axis_tdata": width, "m_axis_tvalid": 1, "m_axis_tlast": 1},
-    )
+    """Give each lane its own rates of stalling on both sides, and a reset part way."""
+    require_interface(nets, *stream_ports(word, results.shape[1]))
+    design = Clocked(machine_of(nets))
+    words = -(-rows.shape[1] // word)
+    compared = np.zeros(len(rows), bool)
     random, lanes = np.random.default_rng(0), np.arange(LANES)
     sends = np.pad(rows, ((0, 0), (0, words * word - rows.shape[1]))).reshape(len(rows), words, word)
     eager, willing = random.choice([1, 0.9, 0.5], LANES), random.choice([1, 0.5, 0.5 / (words + latency + 2)], LANES)
     resets = random.integers(1, 2 * words + latency + 2, LANES)
-    sent, taken, compared = np.zeros(LANES, int), np.zeros(LANES, int), 0
+    sent, taken = np.zeros((2, LANES), int)
     valid = held = np.zeros(LANES, bool)
 
     def read(port: str) -> Array:
@@ -44,19 +61,24 @@ def check_stream(nets: Nets, rows: Array, results: Array, word: int, latency: in
         wrong = (read("m_axis_tdata")[:, : results.shape[1]] != results[(lanes + taken) % len(rows)]).any(axis=1)
         if (offered & (wrong | (taken >= sent // words))).any() or (held & ~offered & ~reset).any():
             raise DesignError(f"in cycle {cycle} it offers a wrong result, or withdraws one that was not taken")
-        sent, taken = np.where(reset, 0, sent + (valid & accepted)), np.where(reset, 0, taken + (offered & ready))
-        valid, held, compared = valid & ~accepted & ~reset, offered & ~ready, compared + int((offered & ready).sum())
+        compared[(lanes + taken)[offered] % len(rows)] = True
+        sent = np.where(reset, 0, sent + (valid & accepted))
+        taken = np.where(reset, 0, taken + (offered & ready))
+        valid = valid & ~accepted & ~reset
+        held = offered & ~ready
         design.tick()
     if not taken.all():
         raise DesignError("it stops giving results")
-    return compared
+    return len(distinct_rows(rows[compared]))
 
 
 class SerialBoard:
     """The board design, from its UART pins."""
 
     def __init__(self, nets: Nets, clocks_a_bit: int) -> None:
-        self._design, self._clocks = Clocked(nets, {"rx": 1}, {"tx": 1}), clocks_a_bit
+        require_interface(nets, {"rx": 1}, {"tx": 1})
+        self._design = Clocked(machine_of(nets))
+        self._clocks = clocks_a_bit
 
     def exchange(self, sent: list[list[int | None]], idle_bytes: int) -> list[bytes]:
         """What each lane answers while it is sent its bytes, and then nothing. None is a byte that is lost."""
@@ -94,4 +116,4 @@ def check_uart(nets: Nets, rows: Array, results: Array, kind: int, clocks_a_bit:
     for answer, right in zip(answers, wanted, strict=True):
         if answer != right:
             raise DesignError(f"it answers {answer.hex(' ') or 'nothing'}, where {right.hex(' ')} is right")
-    return len(answers)
+    return len(distinct_rows(rows[:LANES]))

@@ -8,15 +8,16 @@ import pytest
 
 import logic2hw
 from logic2hw import Circuit
-from logic2hw.deploy.folder import held
+from logic2hw.deploy.folder import locked
 from logic2hw.deploy.fpga import Fpga
 from logic2hw.deploy.rtl import ports_of
-from logic2hw.networks import Binary, Thermometer
-from logic2hw.networks.raw import RawFormat, RawNet
+from logic2hw.tools import yosys
 from logic2hw.verify.crosscheck import reference_subject
 from logic2hw.verify.readback import read_back
+from logic2hw.verify.vectors import Vectors
 from logic2hw.verify.wrappers import check_uart
 from tests import nets
+from tests.designs import edit
 
 
 @pytest.fixture
@@ -28,12 +29,6 @@ def model(tmp_path):
 @pytest.fixture
 def out(tmp_path):
     return tmp_path / "my out é"
-
-
-def edit(path, pattern, replacement):
-    text, count = re.subn(pattern, replacement, path.read_text(), count=1)
-    assert count
-    path.write_text(text)
 
 
 def test_the_report(cli, model, out):
@@ -73,7 +68,7 @@ def test_the_bench_fails_on_wrong_vectors(cli, tool, model, out):
 
 
 def test_two_builds_do_not_share_a_folder(cli, model, out):
-    with held(out):
+    with locked(out):
         assert "in use by another build" in cli("build", model, "-o", out, status=2).err
     cli("build", model, "-o", out)
 
@@ -111,35 +106,6 @@ def test_streams(tool, model, out, target, word, pipeline):
     assert logic2hw.verify_build(out, simulator=None if target == "amaranth" else "icarus").passed
 
 
-def test_a_stream_that_ignores_back_pressure_fails(cli, model, out):
-    cli("build", model, "-o", out, "--interface", "stream")
-    edit(out / "net.v", r"assign s_axis_tready = .*;", "assign s_axis_tready = 1'b1;")
-    assert "check failed: the stream" in cli("verify", out, status=1).err
-
-
-ENCODERS = {
-    "u8": Thermometer.per_feature(np.linspace(10, 250, 12).reshape(4, 3)),
-    "u8/255": Thermometer.per_feature(np.full(12, 0.5, np.float32), strict=False),
-    "s12/512": Thermometer.per_feature(np.linspace(-3, 2, 12).reshape(3, 4)),
-    "u4": Binary(3, 4),
-    "s12/1024": Binary(6, 2, np.float32([[-1, 0, 0.3]]), np.zeros(6, int)),
-}
-
-
-@pytest.mark.parametrize("form", ENCODERS)
-def test_raw_inputs(out, form):
-    circuit = Circuit(nets.gate_net(12, [40], 2, encoder=ENCODERS[form]))
-    chosen = RawFormat.parse(form)
-    x = np.random.default_rng(0).choice(chosen.numbers, (300, circuit.network.features)) / chosen.divisor
-    report = logic2hw.build(circuit, out, raw_inputs=True, data=x)
-    assert (report.passed, report.raw_format) == (True, form)
-    assert (Circuit(RawNet.around(circuit.network, None)).scores(chosen.to_bits(x)) == circuit.scores(x)).all()
-
-
-def test_a_hex_grid_takes_a_raw_number(out):
-    assert logic2hw.build(Circuit(nets.hex_grid()), out, raw_inputs=True).passed
-
-
 def test_a_design_that_cannot_fit_is_told_so_before_any_tool_runs(cli, tmp_path, out):
     Circuit(nets.gate_net(400, [6000], 10)).save(tmp_path / "big.l2hw")
     message = cli("build", tmp_path / "big.l2hw", "-o", out, "--target", "icebreaker", status=2).err
@@ -162,8 +128,8 @@ def test_the_icebreaker_bitstream_itself_answers_rightly(tool, model, out):
     assert logic2hw.build(circuit, out, target="icebreaker").passed
     subprocess.run([tool("iceunpack"), "net.bin", "net.asc"], cwd=out, check=True)
     chip = subprocess.check_output(["icebox_vlog", "-d", "sg48", "-p", "net.pcf", "net.asc"], cwd=out)
-    results = ports_of(circuit, "both").pack(reference_subject(circuit)(rows))
-    assert check_uart(read_back(chip, "verilog", "chip"), rows, results, 3, 12) == 64
+    results = ports_of(circuit, "both").pack(reference_subject(circuit.network)(rows))
+    assert check_uart(read_back(chip, "verilog", "chip"), rows, results, 3, 12) == len(np.unique(rows, axis=0))
 
 
 def test_a_clock_rate_picks_the_stages(cli, model, out):
@@ -211,3 +177,44 @@ def test_an_interrupted_build_does_not_look_finished(model, out, monkeypatch):
 def test_the_largest_real_net(cli, corpus, out):
     arguments = ("build", corpus / "gates/mnist-48k.npz", "-o", out, "--data", corpus / "data/mnist20.npz", "--json")
     assert cli(*arguments).json["checks"][1]["vectors"] > 10_000
+
+
+@pytest.mark.parametrize("options", [{}, {"pipeline": 4}, {"interface": "stream", "pipeline": 2}], ids=str)
+@pytest.mark.parametrize("target", ["ice40", "ecp5", "xc7"])
+def test_the_synthesized_netlist_is_run(model, out, target, options):
+    report = logic2hw.build(logic2hw.load(model), out, target=target, **options)
+    assert report.passed, report.checks
+    assert "synthesized netlist" in report.checks[-1].what
+    assert report.checks[-1].vectors > 50
+
+
+def test_synthesis_that_changes_the_design_gives_no_bitstream(cli, model, out, monkeypatch):
+    real = yosys.run
+
+    def faulty(script, folder):
+        return real(script.replace("; write_json", "; setparam -set LUT_INIT 16'h1234 t:SB_LUT4; write_json"), folder)
+
+    monkeypatch.setattr(yosys, "run", faulty)
+    assert "check failed: the synthesized" in cli("build", model, "-o", out, "--target", "icebreaker", status=1).err
+    assert not (out / "net.bin").exists()
+    assert "not met: the synthesized netlist" in cli("verify", out, status=1).err
+
+
+def test_a_sampled_check_counts_each_row_once(model, out):
+    circuit = logic2hw.load(model)
+    rows = nets.bits(1, 30, seed=3)
+    once, often = (logic2hw.build(circuit, out, data=rows.repeat(times, axis=0)) for times in (1, 500))
+    assert once.checks[1].vectors == often.checks[1].vectors < len(Vectors(30))
+
+
+def test_every_row_is_run_without_the_simulator(out, monkeypatch):
+    monkeypatch.setattr("logic2hw.verify.simulated.Simulator", None)
+    report = logic2hw.build(Circuit(nets.gate_net(15, [60, 60], 3)), out)
+    assert (report.checks[1].method, report.checks[1].vectors, report.passed) == ("exhaustive", 2**15, True)
+
+
+def test_build_and_verify_end_with_what_was_not_checked(cli, model, out):
+    for arguments in (("build", model, "-o", out, "--target", "c"), ("verify", out)):
+        last_line = cli(*arguments).out.splitlines()[-1]
+        assert last_line.endswith(json.loads((out / "report.json").read_text())["not_checked"][-1])
+        assert "is not proved" in last_line

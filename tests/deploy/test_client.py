@@ -11,7 +11,8 @@ import pytest
 
 import logic2hw
 from logic2hw import Circuit, InputError, link
-from logic2hw.deploy.client import check_board
+from logic2hw.deploy.client import Link, run_on_board
+from logic2hw.networks import Thermometer
 from logic2hw.networks.samples import Samples
 from logic2hw.verify.readback import read_back
 from logic2hw.verify.wrappers import SerialBoard
@@ -72,9 +73,33 @@ def test_a_board_with_another_model_differs(cli, design, files):
         assert "check failed: the board" in cli("run", *files, "--port", port, status=1).err
 
 
+def test_the_accuracy_is_that_of_the_boards_answers(cli, design, files):
+    other = Circuit(nets.gate_net(10, [30], 3, seed=1))
+    other.save(files[0])
+    np.savez(data := files[1].with_suffix(".npz"), x=X, y=other.predict(X))
+    with plugged_in(design) as port:
+        result = cli("run", files[0], data, "--port", port, "--json", status=1).json
+    assert result["correct"] == (CIRCUIT.predict(X) == other.predict(X)).sum() < len(X)
+
+
+@pytest.mark.parametrize("built_with_data", [True, False])
+def test_the_raw_formats_of_a_board_are_found(cli, tmp_path, built_with_data):
+    circuit = Circuit(nets.gate_net(6, [30], 3, encoder=Thermometer.per_feature([[3.5, 9.5, 12.5]] * 2)))
+    circuit.save(tmp_path / "net.l2hw")
+    np.save(data := tmp_path / "x.npy", np.random.default_rng(0).integers(0, 16, (32, 2)))
+    out = tmp_path / "out"
+    logic2hw.build(
+        circuit, out, target="icebreaker", raw_inputs=True, data=data if built_with_data else None, synth=False
+    )
+    design = read_back((out / "net.v").read_bytes() + (out / "net_board.v").read_bytes(), "verilog", "net_board")
+    with plugged_in(design) as port:
+        assert "passed" in cli("run", tmp_path / "net.l2hw", data, "--port", port, "--raw-inputs").out
+        assert "passed" in cli("run", out / "model.l2hw", data, "--port", port).out
+
+
 def test_a_silent_board_gets_a_message(design):
     with plugged_in(design, lost_in=range(999)) as port, pytest.raises(InputError, match="no valid answer"):
-        check_board(CIRCUIT, Samples(CIRCUIT.network, X), port, patience=0.05)
+        run_on_board(CIRCUIT, Samples(CIRCUIT.network, X), Link(port, patience=0.05))
 
 
 def test_a_missing_port_gets_a_message(cli, files, tmp_path):

@@ -1,5 +1,7 @@
 """Every target in the table builds random nets of every kind, and passes its own checks. A new one inherits this."""
 
+from itertools import product
+
 import pytest
 
 import logic2hw
@@ -18,14 +20,28 @@ NETS = {
     "constant": nets.gate_net(1, [2], 2, seed=14),
 }
 SLOW = {"icebreaker", "ulx3s", "tangnano9k"}  # they add only a wrapper to a family's datapath
+CHOICES = {
+    "outputs": ["both", "label", "scores"],
+    "pipeline": [0, 3],
+    "interface": ["parallel", "stream"],
+    "optimize": ["size", "speed"],
+}
+
+
+def cases_of(target, shift):
+    """Each combination of the target's options, and each kind of net, at least once. `shift` varies the pairing."""
+    choices = {name: values for name, values in CHOICES.items() if name in TARGETS[target].takes}
+    combinations = [dict(zip(choices, values, strict=True)) for values in product(*choices.values())]
+    kinds = ["ranked"] if target in SLOW else list(NETS)
+    for number in range(max(len(kinds), len(combinations))):
+        kind, options = kinds[(number + shift) % len(kinds)], combinations[number % len(combinations)]
+        yield pytest.param(target, kind, options, id="-".join(map(str, [target, kind, *options.values()])))
 
 
 @pytest.mark.parametrize(
-    ("target", "kind"), [(target, kind) for target in TARGETS for kind in (["ranked"] if target in SLOW else NETS)]
+    ("target", "kind", "taken"), [case for shift, target in enumerate(TARGETS) for case in cases_of(target, shift)]
 )
-def test_it_computes_the_model(tmp_path, target, kind):
-    options = {"outputs": ["both", "label", "scores"][len(kind) % 3], "pipeline": len(kind) % 2 * 3}
-    taken = {name: value for name, value in options.items() if name in TARGETS[target].takes}
+def test_it_computes_the_model(tmp_path, target, kind, taken):
     report = logic2hw.build(Circuit(NETS[kind]), tmp_path, target=target, synth=False, **taken)
     assert report.passed, report.checks
     if "pipeline" in taken:

@@ -111,6 +111,21 @@ def test_a_model_over_the_limit_is_told_so(cli, tmp_path):
     assert cli(*arguments, "--optimize", "speed", "--json").json["resources"]["instructions"] < used["instructions"] / 4
 
 
+def test_flash_counts_the_raw_entry_point_with_or_without_synthesis(cli, tmp_path):
+    arguments = ("build", ROOT / "models/digits.l2hw", "-o", tmp_path, "--target", "cortex-m0")
+    used = cli(*arguments, "--json").json["resources"]
+    assert used["flash_bytes"] > used["flash_bytes_without_encoder"] + 300
+    for synthesis in ([], ["--no-synth"]):
+        assert "1 more than" in cli(*arguments, *synthesis, "--flash", used["flash_bytes"] - 1, status=2).err
+
+
+@pytest.mark.parametrize("junk", [b"", b"junk", b"!<arch>\n"])
+def test_a_junk_library_fails(cli, tmp_path, junk):
+    logic2hw.build(Circuit(GATES), tmp_path, target="cortex-m4")
+    (tmp_path / "libnet.a").write_bytes(junk)
+    assert "check failed: libnet.a" in cli("verify", tmp_path, status=1).err
+
+
 def test_a_missing_extra_gets_the_install_command(cli, tmp_path, monkeypatch):
     Circuit(GATES).save(tmp_path / "m.l2hw")
     monkeypatch.setattr(process.importlib.util, "find_spec", lambda name: None)

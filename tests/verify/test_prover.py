@@ -7,8 +7,8 @@ import pytest
 
 import logic2hw
 from logic2hw import Circuit
-from logic2hw.networks import GateLayer, Votes
-from logic2hw.verify.crosscheck import first_difference
+from logic2hw.networks import Binary, GateLayer, Thermometer, Votes
+from logic2hw.verify.checks import first_difference
 from logic2hw.verify.readback import DesignError
 from tests import nets
 from tests.designs import Built
@@ -176,6 +176,31 @@ def test_models_that_differ_on_one_row_are_told_apart():
     assert (
         logic2hw.equivalent(Circuit(nothing), Circuit(never)).mismatch.row.tolist() == np.resize([1, 0, 0], 40).tolist()
     )
+
+
+def with_cuts(*cuts, strict=True):
+    return Thermometer.per_feature(np.resize(cuts, 24), strict)
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "equal"),
+    [
+        (with_cuts(0.5), with_cuts(np.float32(0.5)), True),
+        (with_cuts(0.5), None, True),
+        (with_cuts(0.5), with_cuts(0.5, 0.5, 0.50001), False),
+        (with_cuts(0.5), with_cuts(0.5, strict=False), False),
+        (with_cuts(2**30 + 0.5), with_cuts(2**30 + 1.5), False),
+        (with_cuts(127), None, False),
+        (with_cuts(0.5), Thermometer(24, np.arange(24)[::-1], np.full(24, 0.5), True), False),
+        (with_cuts(0.5), Binary(3, 8), False),
+    ],
+)
+def test_equal_models_encode_alike(cli, tmp_path, first, second, equal):
+    paths = tmp_path / "a.l2hw", tmp_path / "b.l2hw"
+    for path, encoder in zip(paths, (first, second), strict=True):
+        Circuit(nets.gate_net(24, [40], 2, encoder=encoder)).save(path)
+    assert ("proved" in cli("equiv", *paths, status=0 if equal else 1).out) == equal
+    assert "proved" in cli("equiv", *paths, "--encoded").out
 
 
 def plain_verilog(table, extra=""):

@@ -1,0 +1,57 @@
+"""A design with its registers as its state: one clock's logic, from inputs and state to outputs and the next state."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from logic2hw.verify.design import graph_of, require_one_clock
+from logic2hw.verify.graph import Graph
+from logic2hw.verify.readback import DesignError, Nets
+
+_INITIAL_VALUES = {"0": 0, "1": 1}
+
+
+@dataclass(frozen=True)
+class Machine:
+    """The graph's inputs are the bits of the input ports, and then one for each register."""
+
+    graph: Graph
+    inputs: dict[str, list[int]]  # the signals of each port
+    outputs: dict[str, list[int]]
+    next_state: list[int]  # the signal that each register takes at the clock's edge
+    initial_state: list[int | None]  # None where a register may start at either value
+
+    @property
+    def input_bits(self) -> int:
+        return self.graph.inputs - len(self.next_state)
+
+
+def machine_of(nets: Nets) -> Machine:
+    require_one_clock(nets)
+    inputs = {port: bits for port, bits in nets.inputs.items() if port != "clk"}
+    if undefined := _missing_words(nets):
+        inputs["missing words"] = undefined
+    free = [*(net for bits in inputs.values() for net in bits), *nets.registers]
+    data = [register.data for register in nets.registers.values()]
+    roots = [*data, *(net for bits in nets.outputs.values() for net in bits)]
+    graph, signals = graph_of(nets, free, roots, nets.inputs.get("clk", ()))
+    return Machine(
+        graph,
+        inputs={port: [signals[net] for net in bits] for port, bits in inputs.items()},
+        outputs={port: [signals[net] for net in bits] for port, bits in nets.outputs.items()},
+        next_state=[signals[net] for net in data],
+        initial_state=[_INITIAL_VALUES.get(register.initial) for register in nets.registers.values()],
+    )
+
+
+def _missing_words(nets: Nets) -> list[str]:
+    """Return the nets that stand for addresses past the end of a memory, from which anything may be read."""
+    read = (pin for pins, _ in nets.drivers.values() for pin in pins)
+    return sorted({pin for pin in read if "$rdmux[" in pin and pin not in nets.drivers})
+
+
+def require_interface(nets: Nets, inputs: Mapping[str, int], outputs: Mapping[str, int]) -> None:
+    """Refuse a clocked design that has other ports than `clk` and these, which are given with their widths."""
+    for kind, ports, expected in (("in", nets.inputs, {"clk": 1, **inputs}), ("out", nets.outputs, dict(outputs))):
+        found = {port: len(bits) for port, bits in ports.items()}
+        if found != expected:
+            raise DesignError(f"its {kind}puts and their widths are {found}, but should be {expected}")

@@ -1,8 +1,9 @@
 """A design with its registers as its state: one clock's logic, from inputs and state to outputs and the next state."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from logic2hw.verify.cells import UNKNOWN
 from logic2hw.verify.design import graph_of, require_one_clock
 from logic2hw.verify.graph import Graph
 from logic2hw.verify.readback import DesignError, Nets
@@ -28,8 +29,9 @@ class Machine:
 def machine_of(nets: Nets) -> Machine:
     require_one_clock(nets)
     inputs = {port: bits for port, bits in nets.inputs.items() if port != "clk"}
-    if undefined := _missing_words(nets):
-        inputs["missing words"] = undefined
+    nets, undefined = _with_undefined_nets(nets)
+    if undefined:
+        inputs["undefined values"] = undefined
     free = [*(net for bits in inputs.values() for net in bits), *nets.registers]
     data = [register.data for register in nets.registers.values()]
     roots = [*data, *(net for bits in nets.outputs.values() for net in bits)]
@@ -43,10 +45,18 @@ def machine_of(nets: Nets) -> Machine:
     )
 
 
-def _missing_words(nets: Nets) -> list[str]:
-    """Return the nets that stand for addresses past the end of a memory, from which anything may be read."""
-    read = (pin for pins, _ in nets.drivers.values() for pin in pins)
-    return sorted({pin for pin in read if "$rdmux[" in pin and pin not in nets.drivers})
+def _with_undefined_nets(nets: Nets) -> tuple[Nets, list[str]]:
+    """Give each unknown value a net of its own, and list those and the words past the end of any memory.
+
+    They may take any value at any clock. Yosys leaves the address of a memory unknown while nothing is written.
+    """
+    drivers = dict(nets.drivers)
+    undefined = set()
+    for net, (pins, table) in nets.drivers.items():
+        named = [f"{net} unknown {place}" if pin == UNKNOWN else pin for place, pin in enumerate(pins)]
+        drivers[net] = named, table
+        undefined |= {pin for pin in named if pin not in pins or ("$rdmux[" in pin and pin not in nets.drivers)}
+    return replace(nets, drivers=drivers), sorted(undefined)
 
 
 def require_interface(nets: Nets, inputs: Mapping[str, int], outputs: Mapping[str, int]) -> None:

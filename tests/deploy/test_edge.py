@@ -112,7 +112,7 @@ def test_a_model_over_the_limit_is_told_so(cli, tmp_path):
 
 
 def test_flash_counts_the_raw_entry_point_with_or_without_synthesis(cli, tmp_path):
-    arguments = ("build", ROOT / "models/digits.l2hw", "-o", tmp_path, "--target", "cortex-m0")
+    arguments = ("build", ROOT / "models/circle.l2hw", "-o", tmp_path, "--target", "cortex-m0")
     used = cli(*arguments, "--json").json["resources"]
     assert used["flash_bytes"] > used["flash_bytes_without_encoder"] + 300
     for synthesis in ([], ["--no-synth"]):

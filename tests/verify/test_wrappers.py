@@ -155,5 +155,6 @@ def test_induction_serves_feedback_and_memories(condition, holds):
 @given(st.data())
 def test_no_guess_passes_a_false_assertion(data):
     machine = two_memories("data != 9")
-    classes = data.draw(st.lists(st.integers(0, 3), min_size=72, max_size=72))
+    registers = len(machine.next_state)
+    classes = data.draw(st.lists(st.integers(0, 3), min_size=registers, max_size=registers))
     assert induction.step(machine, classes, Deadline(600)) != induction.Step()

@@ -246,18 +246,19 @@ class Binary(Encoder):
 
     def encode(self, rows: Array) -> Array:
         whole = np.dtype(np.uint8 if self.width <= 8 else "<u2")
-        if self.edges is None:
-            numbers = rows.astype(whole, order="C")
-        else:
-            numbers = np.empty(rows.shape, whole)
-            dtype = np.promote_types(self.edges.dtype, np.float32)
-            for group, edges in enumerate(self.edges):
-                with np.errstate(over="ignore"):
-                    values = rows[:, self.groups == group].astype(dtype)
-                numbers[:, self.groups == group] = np.searchsorted(edges, values, side="right")
+        if self.edges is not None:
+            with np.errstate(over="ignore"):
+                rows = self._edges_reached(rows.astype(np.promote_types(self.edges.dtype, np.float32)), self.edges)
+        numbers = rows.astype(whole, order="C")
         bits = np.unpackbits(numbers.view(np.uint8), axis=1, bitorder="little")
         bits = bits.reshape(len(rows), self.features, 8 * whole.itemsize)
         return bits[:, :, : self.width].reshape(len(rows), self.bits).view(np.bool_)
+
+    def _edges_reached(self, rows: Array, edges: Array) -> Array:
+        counts = np.empty(rows.shape, np.uint16)
+        for group, own in enumerate(edges):
+            counts[:, self.groups == group] = np.searchsorted(own, rows[:, self.groups == group], side="right")
+        return counts
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -282,6 +283,8 @@ class Levels(Binary):
         fits = edges.size and self.values.shape == (len(edges), edges.shape[1] + 1)
         are_between = fits and ((self.values[:, :-1] < edges) & (edges < self.values[:, 1:])).all()
         require(are_between, "the encoder's edges do not lie between its levels")
+        steps = np.diff(self.values.astype(float), axis=1)
+        require(np.allclose(steps, steps[:, :1], 1e-6, 0), "the encoder's levels are not evenly spaced")
 
     @property
     def expects(self) -> str:
@@ -301,6 +304,11 @@ class Levels(Binary):
         misses = np.abs(rows - self.nearest(rows))
         own_rounding = np.finfo(np.float16).eps * np.abs(self.values).max() if rows.dtype == np.float16 else 0
         return np.asarray(misses <= _LEVEL_SLACK * self._steps + own_rounding)
+
+    def _edges_reached(self, rows: Array, edges: Array) -> Array:
+        """A value lies beside the level that dividing finds, so one edge settles it. That is faster than a search."""
+        below = np.fmax(np.fmin((rows - self.values[self.groups, 0]) / self._steps, edges.shape[1] - 1), 0).astype(int)
+        return np.asarray(below + (rows >= edges[self.groups, below]))
 
     @cached_property
     def _steps(self) -> Array:

@@ -73,3 +73,9 @@ def test_refusals(tmp_path, finish, cause):
     chain = Chain([8]).larq_sign()
     with pytest.raises(InputError, match=cause):
         logic2hw.load(finish(chain.then("MatMul", chain.signs(8, 4))).save(tmp_path / "m.onnx"))
+
+
+@pytest.mark.parametrize("ending", ["Relu", "Tanh", "Sigmoid", "Neg"])
+def test_a_scale_that_does_not_give_the_outputs_is_said_to_be_approximate(tmp_path, ending):
+    circuit = logic2hw.load(graphs.plain(0).then(ending).save(tmp_path / "m.onnx"))
+    assert ("approximate" in str(circuit.info()["reading"]["assumed"])) == (ending in ("Relu", "Tanh"))

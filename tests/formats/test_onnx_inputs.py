@@ -8,6 +8,7 @@ from onnx import TensorProto
 
 import logic2hw
 from logic2hw import InputError
+from logic2hw.networks import Binary, Levels
 from tests.formats.graphs import CASES, Chain, outputs
 
 COMPARISONS = {"Greater": np.greater, "GreaterOrEqual": np.greater_equal, "Less": np.less}
@@ -133,3 +134,13 @@ def test_levels_are_not_made_up(tmp_path):
         logic2hw.load(first_layer(tmp_path), expect=(x, np.zeros(50, int)))
     with pytest.raises(InputError, match="its own quantizer"):
         logic2hw.load(CASES / "pad-axes.onnx", input_format="u8")
+
+
+@given(st.floats(-9, 9), st.floats(0.001, 9), st.sampled_from([2, 4, 256, 4096]))
+def test_levels_encode_as_a_search_of_their_edges_does(first, step, count):
+    levels = Levels.of(first + step * np.arange(count) * np.array([[1], [2]]), np.array([0, 1]))
+    edges = levels.edges.T
+    x = np.concatenate([edges, np.nextafter(edges, -np.inf), levels.values.T, [[-np.inf, 1e30], [np.inf, -1e30]]])
+    assert (levels.encode(x) == Binary(2, levels.width, levels.edges, levels.groups).encode(x)).all()
+    assert levels.accepts(levels.values.T).all()
+    assert not levels.accepts(edges).any()

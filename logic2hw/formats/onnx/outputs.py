@@ -14,6 +14,9 @@ from logic2hw.netlist import Readout
 from logic2hw.networks import ZERO, Legend, Provenance, ThresholdLayer, ThresholdNet
 from logic2hw.networks.validation import MAX_OUTPUTS, MAX_RANKS, require, require_at_most, require_finite
 
+_STRAIGHTNESS = 1e-3  # of the greatest output, which the rounding of float16 stays within
+_STRAIGHTNESS_POINTS = 17
+
 
 def finish(units: Units, x: Traced) -> tuple[ThresholdNet, Callable[[Array], Array]]:
     """The network, and the function from its scores to the graph's outputs."""
@@ -34,6 +37,8 @@ def finish(units: Units, x: Traced) -> tuple[ThresholdNet, Callable[[Array], Arr
         layers = [*units.layers, last]
         values = sigmoid(linear.astype(x.dtype)).astype(float) if ends_in_sigmoid else linear
         readout = _readout(values, linear, lowest)
+        if not _is_straight(linear):
+            units.assumptions.append("scale and offset only approximate the outputs, which are no line in the scores")
         if len(values) == 1 and _is_class(units, linear, ends_in_sigmoid):
             readout = readout.with_classes(linear[0] > 0, lowest)
             is_positive = logits.with_step(Step(lambda logit: logit > 0, ()), x.shape, np.dtype(bool))
@@ -56,6 +61,13 @@ def _readout(values: Array, linear: Array, lowest: int) -> Readout:
     require_finite(linear, "its output")
     scale = (linear[:, -1] - linear[:, 0]) / max(linear.shape[1] - 1, 1)
     return Readout.of(values, lowest, scale, linear[:, 0] - scale * lowest)
+
+
+def _is_straight(values: Array) -> bool:
+    """Whether each output is a line in its score, judged at a few scores."""
+    scores = np.unique(np.linspace(0, values.shape[1] - 1, _STRAIGHTNESS_POINTS).astype(int))
+    line = values[:, :1] + (values[:, -1:] - values[:, :1]) * scores / max(scores[-1], 1)
+    return bool(np.allclose(values[:, scores], line, 0, _STRAIGHTNESS * np.abs(values).max()))
 
 
 def _is_class(units: Units, logits: Array, ends_in_sigmoid: bool) -> bool:

@@ -227,11 +227,17 @@ class Circuit(Summarised):
             "score_signed": netlist.score_signed,
             "scale": list(network.readout.scale),
             "offset": list(network.readout.offset),
-            "reading": {
-                "confirmed": bool(network.provenance.confirmed_by),
-                "confirmed_by": list(network.provenance.confirmed_by),
-                "assumed": list(network.provenance.assumed),
-            },
+            "reading": self.reading,
+        }
+
+    @property
+    def reading(self) -> dict[str, Any]:
+        """What the model was compared with when it was read, and what was assumed."""
+        provenance = self.network.provenance
+        return {
+            "confirmed": bool(provenance.confirmed_by),
+            "confirmed_by": list(provenance.confirmed_by),
+            "assumed": list(provenance.assumed),
         }
 
     def save(self, path: str | os.PathLike[str]) -> None:

@@ -21,6 +21,7 @@ from logic2hw.deploy.report import FILE, Report
 from logic2hw.deploy.targets import find_target
 from logic2hw.errors import ToolError, about
 from logic2hw.formats import to_l2hw
+from logic2hw.graph.tensor import width_of
 from logic2hw.networks.number_formats import NumberFormat
 from logic2hw.networks.raw import RawNet
 from logic2hw.networks.samples import Samples
@@ -61,13 +62,13 @@ def build(
     with locked(Path(folder)), _job(circuit, top, wanted, formats, samples) as job:
         output = Folder(Path(folder), [circuit.path, None if rows is None else rows.path])
         made = chosen.write(job)
-        report = _start(output, Report(top, target, wanted, _facts(circuit, job, made)), circuit, made)
+        report = _start(output, Report(top, target, wanted, _facts(circuit, job, chosen, made)), circuit, made)
         with _logs_kept(job, output):
             if wanted.synth:
                 made = chosen.implement(job, made)
-                report = replace(report, facts=_facts(circuit, job, made)).sealed()
+                report = replace(report, facts=_facts(circuit, job, chosen, made)).sealed()
                 report = output.write(report, made.sources | made.products)
-            job = _sampled_if_slow(job, chosen)
+            job = _with_row_limit(_sampled_if_slow(job, chosen), chosen, _BUILD_PROOF_SECONDS)
             checks = _run_checks(job, output, report, samples, _BUILD_PROOF_SECONDS) + made.checks
         return _conclude(job, output, _without_open_proofs(report, checks), samples)
 
@@ -95,8 +96,9 @@ def verify_build(
         with about(path / FILE):
             formats = raw.built_formats(circuit.network, report)
         with _job(circuit, report.top, report.options, formats, samples) as job, _logs_kept(job, output):
-            checks = _run_checks(job, output, report, samples, timeout, simulator)
-            return _conclude(job, output, replace(report, checks=checks), samples)
+            limited = _with_row_limit(job, find_target(report.target), timeout)
+            checks = _run_checks(limited, output, report, samples, timeout, simulator)
+            return _conclude(limited, output, replace(report, checks=checks), samples)
 
 
 def _checked_rows(circuit: Circuit, data: Data, encoded: bool) -> Rows | None:
@@ -120,14 +122,15 @@ def _job(
         yield Job(circuit, top, options, Vectors(circuit.network.inputs, samples), Path(bench))
 
 
-def _facts(model: Circuit, job: Job, made: Made) -> dict[str, Any]:
-    netlist = job.circuit.netlist
+def _facts(model: Circuit, job: Job, target: Target, made: Made) -> dict[str, Any]:
+    lows, highs = (job.circuit.netlist if target.unrolls(job) else job.circuit.network).score_bounds
+    least = int(lows.min())
     facts: dict[str, Any] = {
-        "score_width": netlist.score_width,
-        "score_signed": netlist.score_signed,
+        "score_width": width_of(least, int(highs.max())),
+        "score_signed": least < 0,
         "latency_cycles": 0,
         **staleness.readout_facts(model.network.readout),
-        "reading": model.info()["reading"],
+        "reading": model.reading,
     }
     if isinstance(job.circuit.network, RawNet):
         facts |= raw.facts(job.circuit.network)
@@ -147,12 +150,18 @@ def _start(folder: Folder, report: Report, circuit: Circuit, made: Made) -> Repo
 
 
 def _sampled_if_slow(job: Job, target: Target) -> Job:
+    if not target.unrolls(job):
+        return job
     hurried = replace(job.vectors, hurried=True)
     seconds = len(job.vectors) * len(job.circuit.netlist.pins) / target.pins_a_second
     if hurried.method == job.vectors.method or seconds < _BUILD_EXHAUSTIVE_SECONDS:
         return job
     progress.note("note: the design is sampled, as every row takes longer. `logic2hw verify DIR` runs them all.")
     return replace(job, vectors=hurried)
+
+
+def _with_row_limit(job: Job, target: Target, seconds: float) -> Job:
+    return replace(job, vectors=replace(job.vectors, limit=target.row_limit(job, seconds)))
 
 
 @contextmanager
@@ -212,6 +221,11 @@ def _not_checked(job: Job, folder: Folder, report: Report, samples: Samples | No
         yield f"The checks start from the model as it was read, which is {reading_in_words(reading)}."
     if isinstance(job.circuit.network, RawNet):
         yield from raw.not_checked(job.circuit.network, samples)
+    if samples and job.vectors.data_rows < len(samples) and job.vectors.method != "exhaustive":
+        yield (
+            f"Only the first {job.vectors.data_rows:,} of the data's {len(samples):,} rows were run, as the checks are "
+            "slow. `logic2hw verify DIR --data DATA --timeout SECONDS` runs more, the more time it has."
+        )
     yield from find_target(report.target).not_checked(job)
     yield from staleness.not_tied(report, folder)
 

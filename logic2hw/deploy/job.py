@@ -47,6 +47,14 @@ class Target(ABC):
     takes: frozenset[str]  # options
     pins_a_second = math.inf  # roughly, of a check that runs a row at a time
 
+    def unrolls(self, job: Job) -> bool:
+        """Return whether the design is made from the netlist. If not, nothing in its build may ask for one."""
+        return True
+
+    def row_limit(self, job: Job, seconds: float) -> int | None:
+        """Return the most rows to check on, where the usual number would be too slow for a timeout of `seconds`."""
+        return None
+
     @abstractmethod
     def write(self, job: Job) -> Made:
         """Return the sources."""

@@ -13,6 +13,7 @@ from logic2hw.verify.graph import XOR, Graph, simulate
 from logic2hw.verify.machine import Machine
 from logic2hw.verify.solver import Deadline, IncrementalSolver
 
+_GROUP = 64  # registers, as each call of the solver has a cost of its own
 _MOST_COUNTEREXAMPLES = 63  # of a step, so that a register's values in them fit one integer of NumPy's
 
 
@@ -84,13 +85,20 @@ def step(machine: Machine, classes: Sequence[int], deadline: Deadline) -> Step:
 
     with IncrementalSolver(graph, deadline) as solver:
         solver.assume(assumed.values())
-        found = (solver.inputs() for signal in differences if solver.possible([signal]))
-        cases = list(islice(found, _MOST_COUNTEREXAMPLES))
+        cases = list(islice(_cases(solver, differences), _MOST_COUNTEREXAMPLES))
         solver.assume(signal ^ 1 for signal in differences)
         for name, signal in asserted.items():
             if solver.possible([signal ^ 1]):
                 return Step(open_assertion=name)
     return Step(changes=_values(graph, changes, cases)) if cases else Step()
+
+
+def _cases(solver: IncrementalSolver, signals: list[int]) -> Iterator[set[int]]:
+    """Yield inputs that set a signal, for each signal that can be set. Those that cannot are ruled out in groups."""
+    for start in range(0, len(signals), _GROUP):
+        group = signals[start : start + _GROUP]
+        if solver.any_possible(group):
+            yield from (solver.inputs() for signal in group if solver.possible([signal]))
 
 
 def _values(graph: Graph, signals: list[int], cases: list[set[int]]) -> list[int]:

@@ -8,7 +8,7 @@ from typing import Self
 
 from pysat.solvers import Cadical195
 
-from logic2hw.verify.graph import Graph, free_variables, simulate
+from logic2hw.verify.graph import OR, Graph, free_variables, simulate
 
 _MOST_LEAVES = 12
 _MOST_GATES = 256
@@ -116,6 +116,13 @@ class IncrementalSolver:
             self._sat.conf_budget(_CONFLICTS)
             if (answer := self._sat.solve_limited(literals)) is not None:
                 return bool(answer)
+
+    def any_possible(self, signals: Iterable[int]) -> bool:
+        """Return whether one of the signals can be 1."""
+        either = 0
+        for signal in signals:
+            either = self._graph.gate((either, signal), OR)
+        return self.possible([either])
 
     def inputs(self) -> set[int]:
         """Return the input nodes that are 1 in the case that `possible` last found."""

@@ -19,6 +19,7 @@ module monitor #(
     reg [WORDS*WORD-1:0] row = 0;
     reg [$clog2(WORDS+1)-1:0] count = 0;
     reg [LATENCY:0] in_core = 0;
+    wire [(WORDS+1)*WORD-1:0] with_word = {s_axis_tdata, row};
     wire word_taken = s_axis_tvalid && s_axis_tready;
     wire last_word = count == WORDS - 1;
     wire row_taken = word_taken && last_word;
@@ -32,7 +33,7 @@ module monitor #(
 
     always @(posedge clk) begin
         if (word_taken) begin
-            row <= {s_axis_tdata, row} >> WORD;
+            row <= with_word[WORD +: WORDS*WORD];
             count <= last_word ? 0 : count + 1'b1;
         end
         in_core <= {in_core, row_taken};

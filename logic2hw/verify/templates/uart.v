@@ -47,6 +47,7 @@ module monitor #(
     reg answering = 0;
     wire [6:0] rotated = {checksum[5:0], checksum[6]};
     wire [7*RESULT_BYTES+6:0] answer = {result, KIND};
+    wire [7*ROW_BYTES+6:0] with_byte = {byte_in[6:0], row};
     wire sent;
     reg [6:0] value;
     integer each;
@@ -69,7 +70,7 @@ module monitor #(
             end else if (bytes_left != 0) begin
                 bytes_left <= bytes_left - 1'b1;
                 checksum <= rotated ^ byte_in[6:0];
-                row <= {byte_in[6:0], row} >> 7;
+                row <= with_byte[7 +: 7*ROW_BYTES];
             end
         end
     end

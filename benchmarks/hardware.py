@@ -12,7 +12,7 @@ import numpy as np
 
 import logic2hw
 from benchmarks.common import corpus, heading, row, timed, yardstick
-from logic2hw.networks import ThresholdNet
+from logic2hw.networks import dense_net
 
 FAMILIES, TOOLS = ("ice40", "ecp5", "xc7"), Path(sys.executable).parent
 area, reference = yardstick("area"), yardstick("reference")
@@ -32,7 +32,7 @@ def areas(folder):
     tables["random 4 x 1,500"] = reference.random_table(400, [1500] * 4, 10, 1)
     nets = {name: (logic2hw.load(table), area.plain_gates(table)) for name, table in tables.items()}
     layers = reference.random_thresholds([128, 32, 10], 7)
-    nets["threshold 128-32-10"] = logic2hw.Circuit(ThresholdNet.dense(*layers)), area.plain_thresholds(*layers)
+    nets["threshold 128-32-10"] = logic2hw.Circuit(dense_net(*layers)), area.plain_thresholds(*layers)
     heading("Net", "Family", "Plain", "Family target", "Ratio", "`verilog` target")
     for name, (circuit, plain) in nets.items():
         (folder / "top.v").write_text(plain)

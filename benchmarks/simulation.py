@@ -10,6 +10,7 @@ import numpy as np
 
 import logic2hw
 from benchmarks.common import best, command, corpus, data_for, heading, row, timed, torchlogix, yardstick
+from logic2hw.networks.threshold import dense_chain
 from tests import nets
 
 ROWS = 9984  # the yardstick takes a multiple of 64
@@ -41,7 +42,7 @@ def gate_net(name, folder):
 
 def threshold_net():
     network, x = nets.threshold_net([784, 64, 64, 64, 10]), data_for("tfc")["x"]
-    layers = [(each.weights[0].T.astype(np.float32), each.bias.ravel().astype(np.float32)) for each in network.layers]
+    layers = [(weights.T.astype(np.float32), bias.astype(np.float32)) for weights, bias in dense_chain(network.graph)]
 
     def products():
         values = x.astype(np.float32)

@@ -18,10 +18,11 @@ from logic2hw.formats import Hints, read_model, read_object, to_l2hw, to_safeten
 from logic2hw.formats.comparison import reference_scores
 from logic2hw.formats.expectation import read_expectation
 from logic2hw.formats.hints import parse_shape
+from logic2hw.graph.tensor import width_of
+from logic2hw.layer_facts import estimated_cells, estimated_flash_bytes, layer_facts
 from logic2hw.netlist import Netlist
 from logic2hw.networks import Network, Thermometer
 from logic2hw.networks.accuracy import correct_rows
-from logic2hw.networks.close_calls import close_call_counter
 from logic2hw.networks.labels import are_numbered
 from logic2hw.networks.number_formats import FixedPoint
 from logic2hw.networks.samples import Samples
@@ -104,7 +105,7 @@ class Circuit(Summarised):
         )
 
     def summary(self) -> dict[str, str]:
-        return {"name": self.name} | summary(self.info())
+        return {"name": self.name} | summary(self.info(), with_layers=not self.network.graph.is_flat)
 
     @property
     def name(self) -> str:
@@ -114,7 +115,7 @@ class Circuit(Summarised):
     @cached_property
     def simplified(self) -> Netlist:
         """The model's own gates and neurons, less those that simplifying removes."""
-        with progress.task("Simplifying"):
+        with about(self.path or "the model"), progress.task("Simplifying"):
             return simplify(self.network.lower())
 
     @cached_property
@@ -125,16 +126,23 @@ class Circuit(Summarised):
         return resynthesize(self.simplified, self.simulator.scores(every_row(self.network.inputs)))
 
     @property
+    def score_range(self) -> tuple[int, int]:
+        """Numbers that no score falls below or passes. Simplifying tightens them, where the net unrolls cheaply."""
+        low, high = (self.simplified if self.network.unrolls_cheaply else self.network).score_bounds
+        return int(low.min()), int(high.max())
+
+    @property
     def scores_are_bits(self) -> bool:
-        return self.simplified.score_width == 1 and not self.simplified.score_signed
+        least, greatest = self.score_range
+        return least >= 0 and greatest <= 1
 
     @property
     def classes(self) -> range:
         """The labels that `predict` can give."""
         if self.network.outputs > 1 or self.scores_are_bits or self.network.readout.cut:
             return range(max(2, self.network.outputs))
-        low, high = self.simplified.score_bounds
-        return range(int(low[0]), int(high[0]) + 1)
+        least, greatest = self.score_range
+        return range(least, greatest + 1)
 
     def class_name(self, label: int) -> str:
         names = self.network.legend.classes
@@ -155,9 +163,13 @@ class Circuit(Summarised):
             )
         return int(text)
 
+    def correct_rows(self, scores: Array, y: Array) -> Array:
+        """Which rows these scores get right, by a data set's labels."""
+        return correct_rows(self.network.readout, self.scores_are_bits, scores, y)
+
     def true_labels(self, y: Array, scores: Array) -> Array:
         """What `predict` should give, from a data set's labels for the rows that have these scores."""
-        correct_rows(self.simplified, scores, y)  # which refuses labels that are not this model's
+        self.correct_rows(scores, y)  # which refuses labels that are not this model's
         y, readout = y.reshape(len(scores), -1), self.network.readout
         if y.shape[1] > 1:
             return np.asarray(y.argmax(axis=1))
@@ -190,8 +202,10 @@ class Circuit(Summarised):
 
     def close_calls(self, samples: Samples) -> int | None:
         """On how many rows float rounding decides a comparison of the source. None if it never can."""
-        counter = close_call_counter(self.network)
-        return int(np.count_nonzero(Circuit(counter).simulate(samples))) if counter else None
+        if self.network.close_calls is None:
+            return None
+        counter = Circuit(Network(graph=self.network.close_calls, encoder=self.network.encoder))
+        return int(np.count_nonzero(counter.simulate(samples)))
 
     def encode(self, x: ArrayLike) -> Array:
         """The `(rows, inputs)` bits that the hardware's port `x` takes."""
@@ -199,8 +213,11 @@ class Circuit(Summarised):
 
     def info(self) -> dict[str, Any]:
         """What `logic2hw info --json` prints."""
-        network, netlist, encoder = self.network, self.simplified, self.network.encoder
+        network = self.network
+        encoder = network.encoder
         legend = network.legend
+        least, greatest = self.score_range
+        cells = self.simplified if network.unrolls_cheaply else network.graph.size
         return {
             "kind": network.kind,
             "inputs": network.inputs,
@@ -220,11 +237,16 @@ class Circuit(Summarised):
             },
             "layers": network.widths,
             "source_gates": network.source_gates,
-            "gates": netlist.gates,
-            "sums": netlist.sums,
+            "gates": cells.gates,
+            "sums": cells.sums,
+            "simplified": network.unrolls_cheaply,
             "parameters": network.parameters,
-            "score_width": netlist.score_width,
-            "score_signed": netlist.score_signed,
+            "multiply_adds": network.graph.size.multiply_adds,
+            "estimated_cells": estimated_cells(network.graph.size),
+            "estimated_flash_bytes": estimated_flash_bytes(network.graph.size),
+            "graph": layer_facts(network.graph),
+            "score_width": width_of(least, greatest),
+            "score_signed": least < 0,
             "scale": list(network.readout.scale),
             "offset": list(network.readout.offset),
             "reading": self.reading,

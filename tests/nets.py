@@ -1,12 +1,14 @@
 """Random networks and netlists, for tests and benchmarks."""
 
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
 from hypothesis import strategies as st
 
+from logic2hw.graph import Graph, GraphBuilder, Linear, Luts, Votes
 from logic2hw.netlist import Builder, Readout
-from logic2hw.networks import GateLayer, GateNet, HexGrid, ThresholdNet, Votes
+from logic2hw.networks import HexGrid, Network, dense_net
 from logic2hw.networks.hexgrid import row_widths
 
 seeds = st.integers(0, 2**32 - 1)
@@ -21,18 +23,39 @@ def gate_table(inputs, widths, classes, seed=0):
     return table
 
 
-def gate_net(inputs, widths, classes, seed=0, pins=2, weight=None, **options):
+def gate_net(inputs, widths, classes, seed=0, pins=2, weight=None, fires=False, **options):
     """With `weight`, the votes have weights and offsets of up to that size, of either sign."""
-    random, layers, first = np.random.default_rng(seed), [], 0
+    random, layers = np.random.default_rng(seed), []
     for before, width in pairwise([inputs, *widths]):
         functions = random.integers(0, 2**2**pins - 1, width, np.uint64, endpoint=True)
-        layers.append(GateLayer(first + random.integers(0, before, (width, pins)), functions))
-        first += before
-    votes = Votes.group_sum(first + np.arange(widths[-1]), classes)
+        layers.append(Luts(random.integers(0, before, (width, pins)), functions))
+    votes = Votes.group_sum(np.arange(widths[-1]), classes)
     if weight:
         weights, offsets = (random.integers(-weight, weight + 1, size) for size in (widths[-1], classes))
-        votes = Votes(votes.counts, votes.nodes, weights, offsets)
-    return GateNet(inputs=inputs, layers=layers, votes=votes, **options)
+        votes = Votes(votes.counts, votes.voters, weights, offsets)
+    return chain_of(inputs, *layers, votes, fires=fires, **options)
+
+
+def chain_of(inputs, *operators, fires=False, **options):
+    """The network in which each operator reads the one before."""
+    builder = GraphBuilder([inputs])
+    last = builder.input
+    for operator in operators:
+        last = builder.apply(operator, last)
+    return Network(graph=builder.finish(builder.thresholds(last) if fires else last), **options)
+
+
+def with_operator(network, index, **changes):
+    """The network with other fields in the operator of one layer."""
+    layers = list(network.graph.layers)
+    layers[index] = replace(layers[index], operator=replace(layers[index].operator, **changes))
+    return replace(network, graph=Graph(layers))
+
+
+def weights_of(network):
+    """The `[out, in]` weights of each dense layer."""
+    operators = [layer.operator for layer in network.graph.layers]
+    return [operator.weights[0, :, 0] for operator in operators if isinstance(operator, Linear)]
 
 
 def threshold_net(widths, seed=0, weight=None, **options):
@@ -40,12 +63,12 @@ def threshold_net(widths, seed=0, weight=None, **options):
     random = np.random.default_rng(seed)
     values = np.arange(-weight, weight + 1) if weight else [-1, 1]
     weights = [random.choice(values, (after, before)) for before, after in pairwise(widths)]
-    return ThresholdNet.dense(weights, [-(w.sum(1) // 2) + random.integers(-2, 3, len(w)) for w in weights], **options)
+    return dense_net(weights, [-(w.sum(1) // 2) + random.integers(-2, 3, len(w)) for w in weights], **options)
 
 
 def hex_grid(rows=6, columns=5, ramp=2, seed=0):
     cells = np.random.default_rng(seed).integers(0, 3, sum(row_widths(rows, columns, ramp)))
-    return HexGrid.on_unit_interval(rows, columns, ramp, cells)
+    return Network.of_grid(HexGrid(rows, columns, ramp, cells))
 
 
 def ranked_net(seed=0):

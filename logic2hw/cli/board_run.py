@@ -10,12 +10,11 @@ if TYPE_CHECKING:
 
 def correct_on_board(circuit: "Circuit", rows: "Rows", board: "BoardRun") -> int | None:
     """Return how many of the board's own answers the labels agree with, if there are labels."""
-    from logic2hw.networks.accuracy import correct_rows
 
     if rows.y is None:
         return None
     if "scores" in board.answers and board.check.passed:
-        return int(correct_rows(circuit.netlist, board.answers["scores"], rows.y).sum())
+        return int(circuit.correct_rows(board.answers["scores"], rows.y).sum())
     answers = board.answers
     labels = answers["label"] if "label" in answers else circuit.network.readout.labels(answers["scores"])
     return int((labels == circuit.true_labels(rows.y, circuit.simulate(rows.samples))).sum())

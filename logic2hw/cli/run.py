@@ -34,7 +34,6 @@ def run(
 ) -> None:
     """Simulate a model on data, and give its accuracy if the data is labelled."""
     from logic2hw.formats import write_results
-    from logic2hw.networks.accuracy import correct_rows
 
     check_output(output, (".npy", ".csv"), model, data)
     check_output(trace, (".vcd",), model, data)
@@ -47,7 +46,7 @@ def run(
         return
     with about(data):
         scores = circuit.simulate(rows.samples)
-        correct = None if rows.y is None else int(correct_rows(circuit.netlist, scores, rows.y).sum())
+        correct = None if rows.y is None else int(circuit.correct_rows(scores, rows.y).sum())
     board = None
     if port:
         from logic2hw.deploy.client import Link, run_on_board

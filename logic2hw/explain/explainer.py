@@ -12,6 +12,7 @@ from logic2hw.errors import about
 from logic2hw.explain import probability
 from logic2hw.explain.fanin import FanIn
 from logic2hw.explain.flips import Counterfactual, Flipper
+from logic2hw.netlist import spelled_out
 from logic2hw.networks.samples import Samples
 from logic2hw.networks.validation import require
 from logic2hw.rows import Data, read_rows
@@ -63,7 +64,10 @@ class Explainer:
 
     def __init__(self, circuit: Circuit, data: Data, encoded: bool = False) -> None:
         rows = read_rows(circuit.network, data, encoded)
-        self.circuit, self.netlist, self._source = circuit, circuit.network.lower(), rows.path or "the data"
+        self.circuit = circuit
+        self._source = rows.path or "the data"
+        with about(circuit.path or "the model"):
+            self.netlist = spelled_out(circuit.network.lower())
         with about(self._source):
             require(len(rows), "it has no rows", "Give at least one.")
             self.bits, self.scores = rows.samples.bits(), circuit.simulate(rows.samples)

@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from logic2hw.formats.gate_stack import GateStack
+from logic2hw.formats.gate_stack import scaled_counts
 from logic2hw.formats.hints import Hints
 from logic2hw.formats.levels import by_level
 from logic2hw.formats.saved import Saved
-from logic2hw.networks import ZERO, GateNet, Legend
-from logic2hw.networks.validation import require
+from logic2hw.graph import ZERO, NodeBuilder
+from logic2hw.networks import Legend, Network
+from logic2hw.networks.validation import MAX_INPUTS, require, require_at_most
 
 # The gate id of each operation, and the pins that it reads.
 _OPERATIONS = {
@@ -17,7 +18,7 @@ _OPERATIONS = {
 }  # fmt: skip
 
 
-def read(saved: Saved, hints: Hints) -> GateNet | None:
+def read(saved: Saved, hints: Hints) -> Network | None:
     circuit = saved.root
     if not (
         isinstance(circuit, dict) and {"gates", "outputs"} <= circuit.keys() and isinstance(circuit["gates"], list)
@@ -25,7 +26,8 @@ def read(saved: Saved, hints: Hints) -> GateNet | None:
         return None
     inputs = hints.input_count(circuit.get("n_inputs"))
     gates = circuit["gates"]
-    stack = GateStack([inputs], legend=Legend(tuple(circuit.get("input_shape") or ())))
+    require_at_most(inputs, MAX_INPUTS, "inputs")
+    builder = NodeBuilder(inputs)
     units = {gate["gate_id"]: unit for unit, gate in enumerate(gates)}
     sums = {node["node_id"]: node for node in circuit.get("sum_nodes", [])}
     require(len(units) == len(gates) and min(units, default=inputs) >= inputs, "two signals have the same id")
@@ -43,11 +45,10 @@ def read(saved: Saved, hints: Hints) -> GateNet | None:
         require(gate["op"] in _OPERATIONS, f"gate {gate['gate_id']} has the unknown operation {gate['op']!r}")
         functions[unit], used = _OPERATIONS[gate["op"]]
         reads.append([signal(gate[f"in{pin}"]) if used >> pin & 1 else ZERO for pin in range(2)])
-    nodes = np.concatenate([stack.nodes, np.full(len(gates) + 1, ZERO, np.int32)])
+    nodes = np.concatenate([np.arange(inputs), np.full(len(gates) + 1, ZERO, np.int32)])
     pins = np.array(reads)
     for level in by_level([[pin - inputs for pin in pair if pin >= inputs] for pair in reads], list(map(str, units))):
-        stack.add(nodes[pins[level]], functions[level])
-        nodes[inputs + level] = stack.nodes
+        nodes[inputs + level] = builder.add_gates(nodes[pins[level]], functions[level])
 
     require(circuit["outputs"], "the model has no outputs")
     outputs = [sums.get(number, {"input_ids": [number]}) for number in circuit["outputs"]]
@@ -55,4 +56,8 @@ def read(saved: Saved, hints: Hints) -> GateNet | None:
     taus, betas = (
         np.array([each.get(key, plain) for each in outputs], float) for key, plain in (("tau", 1), ("beta", 0))
     )
-    return stack.vote(np.array([len(output["input_ids"]) for output in outputs]), nodes[voters], taus, betas)
+    counts = np.array([len(output["input_ids"]) for output in outputs])
+    offsets, readout = scaled_counts(counts, taus, betas)
+    scores = builder.votes(counts, nodes[voters], np.ones(len(voters), np.int8), offsets)
+    legend = Legend(tuple(circuit.get("input_shape") or ()))
+    return Network(graph=builder.finish(scores), readout=readout, legend=legend)

@@ -8,7 +8,6 @@ from logic2hw.arrays import Array
 from logic2hw.errors import InputError, about
 from logic2hw.formats.expectation import Expectation
 from logic2hw.networks import Network
-from logic2hw.networks.close_calls import close_call_counter
 from logic2hw.networks.samples import Samples
 from logic2hw.networks.validation import require
 from logic2hw.wording import counted
@@ -85,8 +84,9 @@ def compare(network: Network, expect: Expectation) -> Comparison:
 
 def has_close_call(network: Network, samples: Samples) -> Array:
     """For each row, whether the source's float rounding decides a comparison."""
-    counter = close_call_counter(network)
-    return reference_scores(counter, samples)[:, 0] > 0 if counter else np.zeros(len(samples), bool)
+    if network.close_calls is None:
+        return np.zeros(len(samples), bool)
+    return reference_scores(Network(graph=network.close_calls), samples)[:, 0] > 0
 
 
 def reference_scores(network: Network, samples: Samples) -> Array:

@@ -21,7 +21,7 @@ from logic2hw.formats.ordering import listing, possible_orders
 from logic2hw.formats.saved import WHOLE_MODULE, Saved, last_part
 from logic2hw.formats.torchlogix_models import Architecture
 from logic2hw.formats.unseen_steps import check_buffers
-from logic2hw.networks import GateNet
+from logic2hw.networks import Network
 from logic2hw.networks.validation import MAX_UNITS, require, require_at_most, whole
 
 _NO_WIRING = """Export from the live model, which has it:
@@ -55,7 +55,7 @@ def _numbers_a_gate(array: Array) -> int:
     return int(array.shape[-1]) if array.shape[-1] in _TABLE_SIZES else 16
 
 
-def read(saved: Saved, hints: Hints) -> GateNet | None:
+def read(saved: Saved, hints: Hints) -> Network | None:
     tensors = saved.tensors
     is_wired = bool(gate_wiring.wiring_names(tensors))
     if any(last_part(name) == "bias" for name in tensors) and not is_wired:
@@ -122,7 +122,7 @@ def _has_a_row_a_gate(arrays: dict[str, Array], choices: Choices) -> bool:
     return choices.settle(_GATE_AXIS, {"a gate is a row of logits": True, "a gate is a column of logits": False})
 
 
-def _network(saved: Saved, layers: list[_Gates], hints: Hints) -> GateNet:
+def _network(saved: Saved, layers: list[_Gates], hints: Hints) -> Network:
     is_dwn = any(last_part(layer.name) == "luts" for layer in layers) and any("mapping" in n for n in saved.tensors)
     wirings = _wirings(saved, layers, hints)
     if state_trees.convolution_names(saved):
@@ -156,7 +156,7 @@ def _add_layer(
     stack: GateStack, layer: _Gates, wiring: Wiring, is_dwn: bool, architecture: Architecture, hints: Hints
 ) -> None:
     cause = f"it holds the scores of the candidates for the wiring of {layer.name}, but no wiring"
-    require(wiring.scored in (None, stack.nodes.size), cause, _NO_WIRING)
+    require(wiring.scored in (None, stack.size), cause, _NO_WIRING)
     pins = wiring.pins[:, ::-1] if is_dwn else wiring.pins
     if layer.values.ndim == 1:
         require(pins.shape[1] == 2, f"{layer.name} holds ids of two-input gates, but each is wired otherwise")

@@ -1,4 +1,4 @@
-"""From a gate's trained numbers to its function, in the order that `GateLayer` keeps."""
+"""From a gate's trained numbers to its function, in the order that `Luts` keeps."""
 
 import numpy as np
 

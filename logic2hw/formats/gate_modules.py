@@ -19,13 +19,13 @@ from logic2hw.formats.module_order import applied_layers
 from logic2hw.formats.saved import Foreign, Saved
 from logic2hw.formats.torchlogix_models import architecture_named
 from logic2hw.formats.unseen_steps import check_module
-from logic2hw.networks import ZERO, GateNet
+from logic2hw.networks import ZERO, Network
 from logic2hw.networks.validation import MAX_CONNECTIONS, require, require_at_most, whole
 
 _PARAMETRIZATIONS = ("raw", "warp", "light", "walsh")
 
 
-def read(saved: Saved, hints: Hints) -> GateNet | None:
+def read(saved: Saved, hints: Hints) -> Network | None:
     objects = _objects(saved.root)
     models = [each for each in objects if any(map(layers.is_logic, layers.registered_layers(each)))]
     if not models:
@@ -47,7 +47,7 @@ def _objects(root: Any) -> list[Foreign]:
     return list({id(value): value for value in values if isinstance(value, Foreign)}.values())
 
 
-def _network(model: Foreign, steps: list[Foreign], hints: Hints) -> GateNet:
+def _network(model: Foreign, steps: list[Foreign], hints: Hints) -> Network:
     first_gates = next(filter(layers.is_logic, steps))
     shape = layers.input_shape(first_gates)
     if layers.is_binarizer(steps[0]):
@@ -88,12 +88,13 @@ def _encoded(binarizer: Binarizer, shape: tuple[int, ...], model: Foreign, hints
     return binarizer.before_dense(shape[0], sample or hints.known_shape, hints)
 
 
-def _group_sum(stack: GateStack, tally: Foreign) -> GateNet:
+def _group_sum(stack: GateStack, tally: Foreign) -> Network:
     if "randperm" in tally.fields:  # DWN's may shuffle the votes, and pads them to a multiple of the classes
-        nodes = stack.nodes.ravel()
+        votes = np.arange(stack.size)
         if tally["randperm"] is not None:
-            nodes = nodes[whole(tally["randperm"], "randperm", 0, len(nodes) - 1)]
-        stack.nodes = padded(nodes, [(0, -len(nodes) % tally["k"])], ZERO)
+            votes = whole(tally["randperm"], "randperm", 0, stack.size - 1).ravel()
+        if tally["randperm"] is not None or len(votes) % tally["k"]:
+            stack.gather(padded(votes, [(0, -len(votes) % tally["k"])], ZERO))
     return stack.group_sum(tally["k"], tally.get("tau", 1), tally.get("beta", 0))
 
 
@@ -102,7 +103,7 @@ def _apply(stack: GateStack, step: Foreign, hints: Hints) -> None:
         _residual(stack, step, hints)
     elif layers.is_pooling(step):
         require(not step.get("ceil_mode") and step.get("dilation", 1) == 1, f"its {step.name} dilates or rounds up")
-        stack.or_pool(*layers.pooling_sizes(step, stack.nodes.ndim - 1))
+        stack.or_pool(*layers.pooling_sizes(step, len(stack.shape) - 1))
     elif not layers.has_gates(step):
         remedy = "Use logic layers, OR pooling and a last GroupSum. Export a binarized net as ONNX."
         raise InputError(f"it has a layer of type {step.name}, which has no exact circuit here", remedy)
@@ -118,14 +119,14 @@ def _residual(stack: GateStack, block: Foreign, hints: Hints) -> None:
         "its residual blocks are from torchlogix 0.1.0, which adds their branches, so that their outputs are not bits"
     )
     require(not from_0_1_0, cause, "Train with a later release.")
-    before = stack.nodes
+    before = stack.top
     ends = []
     for branch in ("main", "shortcut"):
-        stack.nodes = before
+        stack.top = before
         for step in layers.registered_layers(block[branch]):
             _apply(stack, step, hints)
-        ends.append(stack.nodes)
-    stack.any_of(np.stack(ends, axis=-1))
+        ends.append(stack.top)
+    stack.or_with(ends[0])
 
 
 def _form(step: Foreign, numbers: int, pins: int, hints: Hints) -> str:
@@ -142,8 +143,8 @@ def _form(step: Foreign, numbers: int, pins: int, hints: Hints) -> str:
 
 
 def _dense(stack: GateStack, step: Foreign, hints: Hints) -> None:
-    (expected,) = layers.input_shape(step) or (stack.nodes.size,)
-    require(expected == stack.nodes.size, f"a {step.name} takes {expected} inputs, but follows {stack.nodes.size}")
+    (expected,) = layers.input_shape(step) or (stack.size,)
+    require(expected == stack.size, f"a {step.name} takes {expected} inputs, but follows {stack.size}")
     weights = layers.dense_weights(step)
     if step.get("luts") is not None:
         require(step.get("ste", True), "a LUTLayer has ste=False, so its outputs are not bits", "Train with ste=True.")
@@ -162,12 +163,13 @@ def _dense(stack: GateStack, step: Foreign, hints: Hints) -> None:
 
 def _convolve(stack: GateStack, step: Foreign, hints: Hints) -> None:
     shape = (step["channels"], *step["in_dim"])
-    require(stack.nodes.shape == shape, f"a {step.name} takes {list(shape)}, but follows {list(stack.nodes.shape)}")
+    require(stack.shape == shape, f"a {step.name} takes {list(shape)}, but follows {list(stack.shape)}")
     geometry = step["connections"] if isinstance(step["connections"], Foreign) else step
     if (stride := geometry.get("orig_stride")) is not None:  # a transposed convolution spreads its input out
         require_at_most(shape[0] * math.prod(geometry["in_dim"]), MAX_CONNECTIONS, "connections")
+        indices = np.arange(stack.size).reshape(shape)
         spread = np.full((shape[0], *geometry["in_dim"]), ZERO, np.int32)
-        spread[(slice(None), *(slice(0, side * stride, stride) for side in shape[1:]))] = stack.nodes
-        stack.nodes = spread
+        spread[(slice(None), *(slice(0, side * stride, stride) for side in shape[1:]))] = indices
+        stack.gather(spread)
     trees = layers.trees_of(step)
     convolve(stack, trees, geometry["padding"], _form(step, trees.weights[0].shape[-1], trees.pins, hints))

@@ -2,17 +2,19 @@
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from logic2hw.arrays import Array
-from logic2hw.formats.geometry import windows
-from logic2hw.netlist import MAX_LUT_PINS, Readout
-from logic2hw.networks import ZERO, Encoder, GateLayer, GateNet, Legend, Votes
+from logic2hw.graph import Concat, Gather, GraphBuilder, Luts, Maximum, Votes, Window
+from logic2hw.graph.tensor import narrowed
+from logic2hw.netlist import Readout
+from logic2hw.networks import Encoder, Legend, Network
 from logic2hw.networks.validation import (
     MAX_INPUTS,
+    MAX_OUTPUTS,
     MAX_RANKS,
-    MAX_UNITS,
     require,
     require_at_most,
     require_finite,
@@ -20,67 +22,96 @@ from logic2hw.networks.validation import (
 )
 
 
+class Top(NamedTuple):
+    """The output so far."""
+
+    layer: int
+    channels_last: bool  # as the graph has images. Otherwise the axes are the source's, with channels first.
+
+
 class GateStack:
-    """`nodes` is the output so far, shaped as the source's tensor for one sample."""
+    """The readers think in the source's order of axes, and this keeps the graph's."""
 
     def __init__(self, shape: Sequence[int], encoder: Encoder | None = None, legend: Legend | None = None) -> None:
-        self._inputs = self._count = math.prod(shape)
         require(min(shape) > 0, "the model has no inputs")
-        require_at_most(self._inputs, MAX_INPUTS, "inputs")
-        self._encoder, self._legend = encoder, legend or Legend()
-        self._layers: list[GateLayer] = []
-        self.nodes: Array = np.arange(self._inputs, dtype=np.int32).reshape(shape)
+        require_at_most(math.prod(shape), MAX_INPUTS, "inputs")
+        self._encoder = encoder
+        self._legend = legend or Legend()
+        self._builder = GraphBuilder(shape)
+        self.top = Top(self._builder.input, channels_last=False)
 
-    def add(self, pins: Array, functions: Array, trained: bool = True) -> None:
-        """Gates on the nodes along the last axis of `pins`. They become `nodes`, in the shape of the other axes."""
-        shape = pins.shape[:-1]
-        require(pins.size, f"layer {len(self._layers)} has no gates")
-        require_at_most(self._count - self._inputs + math.prod(shape), MAX_UNITS, "gates")
-        self._layers.append(
-            GateLayer(pins.reshape(-1, pins.shape[-1]), np.broadcast_to(functions, shape).ravel(), trained)
-        )
-        self.nodes = np.arange(self._count, self._count + math.prod(shape), dtype=np.int32).reshape(shape)
-        self._count += self.nodes.size
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The shape of the source's tensor for one sample."""
+        shape = self._builder.tensors[self.top.layer].shape
+        return (shape[-1], *shape[:-1]) if self.top.channels_last else shape
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
 
     def dense(self, wiring: Array, functions: Array, name: str) -> None:
-        """`(gates, pins)` indices into the layer before."""
+        """Add gates on `(gates, pins)` indices into the flattened layer before."""
         require(
             wiring.ndim == 2 and wiring.shape[:1] == functions.shape, f"{name} does not wire every gate of its layer"
         )
-        self.add(self.nodes.ravel()[whole(wiring, f"the wiring {name}", 0, self.nodes.size - 1)], functions)
+        channels = narrowed(whole(wiring, f"the wiring {name}", 0, self.size - 1))
+        self.top = Top(self._builder.apply(Luts(channels, functions), self._flat()), channels_last=False)
 
-    def any_of(self, pins: Array) -> None:
-        """The OR of the nodes along the last axis."""
-        while True:
-            width = min(pins.shape[-1], MAX_LUT_PINS)
-            padded = np.pad(pins, [(0, 0)] * (pins.ndim - 1) + [(0, -pins.shape[-1] % width)], constant_values=ZERO)
-            self.add(padded.reshape(*pins.shape[:-1], -1, width), np.array(2 ** (2**width - 1) - 1, np.uint64), False)
-            pins = self.nodes
-            if pins.shape[-1] == 1:
-                self.nodes = pins[..., 0]
-                return
+    def gather(self, indices: Array, channels_last: bool = False) -> None:
+        """Pick values by their indices in the source's flattened tensor. `ZERO` picks 0."""
+        self.top = Top(self._builder.apply(Gather(narrowed(indices)), self._flat()), channels_last)
+
+    def slide(self, window: Window) -> None:
+        self.top = Top(self._builder.window(self._image(), window), channels_last=True)
+
+    def gates_at_each_position(self, wiring: Array, functions: Array) -> None:
+        """Add gates on `(gates, pins)` channels."""
+        self.top = Top(self._builder.apply(Luts(narrowed(wiring), functions), self._image()), channels_last=True)
 
     def or_pool(self, kernel: Sequence[int], strides: Sequence[int], padding: Sequence[int]) -> None:
-        self.any_of(windows(self.nodes, kernel, strides, [(side, side) for side in padding], ZERO))
+        window = Window.of(kernel, strides, padding=[(side, side) for side in padding])
+        self.top = Top(self._builder.max_pool(self._image(), window), channels_last=True)
 
-    def group_sum(self, classes: int, tau: float = 1, beta: float = 0) -> GateNet:
-        votes = Votes.group_sum(self.nodes.ravel(), classes)
-        return self.vote(votes.counts, votes.nodes, np.full(classes, float(tau)), np.full(classes, float(beta)))
+    def or_with(self, other: Top) -> None:
+        """Join an earlier top of the same shape, as a residual block does."""
+        shape = self.shape
+        first = self._image()
+        self.top = other
+        require(self.shape == shape, f"it joins branches of the shapes {list(self.shape)} and {list(shape)}")
+        both = self._builder.apply(Concat(), self._image(), first)
+        self.top = Top(self._builder.apply(Maximum(taps=2), both), channels_last=True)
 
-    def vote(self, counts: Array, nodes: Array, taus: Array, betas: Array) -> GateNet:
-        """The net whose outputs are `(count + beta) / tau`. The whole part of each beta goes into its score."""
-        require_finite(np.concatenate([taus, betas]), "tau or beta")
-        require((np.abs(taus) > 1e-30).all() and (np.abs(betas) < 2**24).all(), "tau or beta is out of range")
-        offsets = np.floor(betas).astype(np.int64)
-        lowest, highest = int(offsets.min()), int((offsets + counts).max())
-        require_at_most(len(counts) * (highest - lowest), MAX_RANKS, "different scores")
-        totals = np.arange(lowest, highest + 1) + (betas - offsets)[:, None]
-        readout = Readout.of(totals / taus[:, None], lowest, 1 / taus, (betas - offsets) / taus)
-        return GateNet(
-            inputs=self._inputs,
-            encoder=self._encoder,
-            legend=self._legend,
-            readout=readout,
-            layers=self._layers,
-            votes=Votes(counts, nodes, np.ones(len(nodes), np.int64), offsets),
-        )
+    def group_sum(self, classes: int, tau: float = 1, beta: float = 0) -> Network:
+        """Return the net whose outputs are `(count + beta) / tau`, for equal runs of the last layer's gates."""
+        require_at_most(classes, MAX_OUTPUTS, "outputs")
+        votes = Votes.group_sum(narrowed(np.arange(self.size)), classes)
+        offsets, readout = scaled_counts(votes.counts, np.full(classes, float(tau)), np.full(classes, float(beta)))
+        scores = self._builder.apply(Votes(votes.counts, votes.voters, votes.weights, offsets), self._flat())
+        return Network(graph=self._builder.finish(scores), encoder=self._encoder, legend=self._legend, readout=readout)
+
+    def _image(self) -> int:
+        """Return the top as a layer with channels last."""
+        if self.top.channels_last:
+            return self.top.layer
+        return self._builder.transpose(self.top.layer, [*range(1, len(self.shape)), 0])
+
+    def _flat(self) -> int:
+        """Return the top as a flat layer, in the source's order."""
+        layer = self.top.layer
+        if self.top.channels_last:
+            last_axis = len(self.shape) - 1
+            layer = self._builder.transpose(layer, [last_axis, *range(last_axis)])
+        return self._builder.flatten(layer)
+
+
+def scaled_counts(counts: Array, taus: Array, betas: Array) -> tuple[Array, Readout]:
+    """For outputs that are `(count + beta) / tau`, return the whole part of each beta, and the readout for the rest."""
+    require_finite(np.concatenate([taus, betas]), "tau or beta")
+    require((np.abs(taus) > 1e-30).all() and (np.abs(betas) < 2**24).all(), "tau or beta is out of range")
+    offsets = np.floor(betas).astype(np.int64)
+    lowest = int(offsets.min())
+    highest = int((offsets + counts).max())
+    require_at_most(len(counts) * (highest - lowest), MAX_RANKS, "different scores")
+    totals = np.arange(lowest, highest + 1) + (betas - offsets)[:, None]
+    return offsets, Readout.of(totals / taus[:, None], lowest, 1 / taus, (betas - offsets) / taus)

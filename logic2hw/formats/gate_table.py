@@ -8,13 +8,13 @@ from logic2hw.formats.gate_stack import GateStack
 from logic2hw.formats.group_sums import unstored_group_sum
 from logic2hw.formats.hints import Hints
 from logic2hw.formats.saved import Saved
-from logic2hw.networks import GateNet
+from logic2hw.networks import Network
 from logic2hw.networks.validation import MAX_UNITS, require, require_at_most, whole
 
 _LAYER_KEY = re.compile(r"(?:a|b|gate)(\d{1,9})")
 
 
-def read(saved: Saved, hints: Hints) -> GateNet | None:
+def read(saved: Saved, hints: Hints) -> Network | None:
     if len({"a0", "b0", "gate0"} & saved.tensors.keys()) < 2:
         return None
     depth = 1 + max(int(match[1]) for name in saved.tensors if (match := _LAYER_KEY.fullmatch(name)))

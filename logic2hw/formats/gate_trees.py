@@ -11,7 +11,7 @@ from logic2hw.arrays import Array
 from logic2hw.formats.gate_functions import functions_of
 from logic2hw.formats.gate_stack import GateStack
 from logic2hw.formats.geometry import padded
-from logic2hw.networks import ZERO
+from logic2hw.graph import ZERO, Window
 from logic2hw.networks.validation import require, require_indices
 
 
@@ -76,12 +76,50 @@ class Trees:
 
 
 def convolve(stack: GateStack, trees: Trees, padding: int, form: str) -> None:
-    nodes = padded(stack.nodes, [(padding, padding)] * (stack.nodes.ndim - 1), ZERO)
+    """Add the trees as one body over a window. Each level has the channels `(kernels, gates)`."""
     require(math.prod(trees.positions) == trees.leaves.shape[2], f"the positions of {trees.name} do not form a grid")
-    *coordinates, channel = np.moveaxis(trees.leaves, -1, 0)
-    pins = np.moveaxis(nodes[(channel, *coordinates)], 0, -1)  # (kernels, positions, gates, pins)
+    require(padding >= 0, "a layer has negative padding")
+    channels, *sides = stack.shape
+    limits = [*(side + 2 * padding for side in sides), channels]
+    fits = len(limits) == trees.leaves.shape[-1] and (trees.leaves.max(axis=(0, 1, 2, 3)) < limits).all()
+    require(fits, f"the wiring of {trees.name} reaches beyond its input of {list(stack.shape)}")
+    window = _window(trees, limits[:-1], padding)
+    if window:
+        stack.slide(window)
+        first_position = np.moveaxis(trees.leaves[:, :, 0], -1, 0)
+        wiring = np.moveaxis(np.ravel_multi_index(tuple(first_position), (*window.kernel, channels)), 0, -1)
+    else:
+        wiring = _gather_leaves(stack, trees, padding)
     for level, weights in enumerate(trees.weights):
         if level:
-            pins = stack.nodes[..., trees.children[level - 1].T]
-        stack.add(pins, functions_of(weights, trees.pins, form, trees.name).T[:, None])
-    stack.nodes = stack.nodes.reshape(trees.kernels, *trees.positions)
+            width = wiring.shape[1]
+            require_indices(trees.children[level - 1], f"the wiring of {trees.name}", 0, width - 1)
+            wiring = width * np.arange(trees.kernels)[:, None, None] + trees.children[level - 1].T
+        functions = np.broadcast_to(functions_of(weights, trees.pins, form, trees.name).T, wiring.shape[:2])
+        stack.gates_at_each_position(wiring.reshape(-1, wiring.shape[-1]), functions.ravel())
+    require(wiring.shape[1] == 1, f"the trees of {trees.name} do not end in one gate")
+
+
+def _window(trees: Trees, padded_sides: Sequence[int], padding: int) -> Window | None:
+    """Return the window in which every position reads the same leaves, if there is one."""
+    strides = [
+        int(starts[1]) if len(starts) > 1 else side for starts, side in zip(trees.starts, padded_sides, strict=True)
+    ]
+    corners = np.indices(trees.positions).reshape(len(strides), -1).T * strides
+    shifts = np.pad(corners, [(0, 0), (0, 1)])[:, None]
+    for leaves in trees.leaves.reshape(-1, *trees.leaves.shape[2:]):
+        if min(strides) < 1 or not np.array_equal(leaves, leaves[0] + shifts):
+            return None
+    reached = trees.leaves[:, :, 0, :, :-1].max(axis=(0, 1, 2)) + 1
+    # The leaves need not touch a window's far edge, but a smaller window would fit at more positions.
+    kernel = np.maximum(reached, padded_sides - np.multiply(trees.positions, strides) + 1)
+    return Window.of(kernel.tolist(), strides, padding=[(padding, padding)] * len(strides))
+
+
+def _gather_leaves(stack: GateStack, trees: Trees, padding: int) -> Array:
+    """Bring each position its own leaves, and return the `(kernels, gates, pins)` channels that they land in."""
+    indices = padded(np.arange(stack.size).reshape(stack.shape), [(padding, padding)] * len(trees.positions), ZERO)
+    *coordinates, channel = np.moveaxis(trees.leaves, -1, 0)
+    by_position = indices[(channel, *coordinates)].transpose(2, 1, 3, 0)  # (positions, kernels, gates, pins)
+    stack.gather(by_position.reshape(*trees.positions, -1), channels_last=True)
+    return np.arange(by_position[0].size).reshape(by_position.shape[1:])

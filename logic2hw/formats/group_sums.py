@@ -10,7 +10,7 @@ from logic2hw.formats.comparison import reference_scores
 from logic2hw.formats.expectation import Expectation
 from logic2hw.formats.gate_stack import GateStack
 from logic2hw.formats.hints import Hints, needed
-from logic2hw.networks import GateNet
+from logic2hw.networks import Network
 from logic2hw.networks.samples import Samples
 from logic2hw.networks.validation import MAX_OUTPUTS
 
@@ -20,9 +20,9 @@ _FITTED_ROWS = 64
 _DIGITS = 4  # after the point, of a beta that is fitted to float32 outputs
 
 
-def unstored_group_sum(stack: GateStack, hints: Hints, classes: int | None = None, tau: float | None = None) -> GateNet:
+def unstored_group_sum(stack: GateStack, hints: Hints, classes: int | None = None, tau: float | None = None) -> Network:
     """Count the votes for each class. The source's outputs, if some are known, show its tau and beta."""
-    classes = classes or hints.classes or _classes_shown(stack.nodes.size, hints)
+    classes = classes or hints.classes or _classes_shown(stack.size, hints)
     network = stack.group_sum(classes, tau or 1)
     for expect in hints.choices.evidence:
         if scaling := _fitted_scaling(network, expect.head(_FITTED_ROWS)):
@@ -45,7 +45,7 @@ def _classes_shown(votes: int, hints: Hints) -> int:
     return hints.choices.settle(_CLASSES, dict(options))
 
 
-def _fitted_scaling(network: GateNet, expect: Expectation) -> tuple[float, float] | None:
+def _fitted_scaling(network: Network, expect: Expectation) -> tuple[float, float] | None:
     """The positive tau, and the beta, for which the outputs are `(count + beta) / tau`, if there are such."""
     if expect.outputs is None or expect.outputs.shape[1] != network.outputs:
         return None

@@ -10,7 +10,8 @@ from logic2hw.formats.hints import Hints
 from logic2hw.formats.levels import by_level
 from logic2hw.formats.ordering import natural
 from logic2hw.formats.saved import Saved
-from logic2hw.networks import ZERO, Legend, ThresholdLayer, ThresholdNet
+from logic2hw.networks import ZERO, Legend, Network, ThresholdLayer
+from logic2hw.networks.threshold import threshold_graph
 from logic2hw.networks.validation import require, require_finite, whole
 
 _REMEDY = "Export it with a `<gate>.inputs` tensor for every gate, and every id in `signal_registry`."
@@ -22,7 +23,7 @@ class _Gate(NamedTuple):
     reads: list[str]
 
 
-def read(saved: Saved, hints: Hints) -> ThresholdNet | None:
+def read(saved: Saved, hints: Hints) -> Network | None:
     if not any(name.endswith(".inputs") for name in saved.tensors) or not saved.header:
         return None
     require("signal_registry" in saved.header, "its wiring names signals, but it has no signal_registry", _REMEDY)
@@ -50,7 +51,9 @@ def read(saved: Saved, hints: Hints) -> ThresholdNet | None:
     read = {name for gate in gates.values() for name in gate.reads}
     outputs = [name for name in names if name not in read]
     legend = Legend(features=tuple(inputs), outputs=tuple(outputs))
-    return ThresholdNet(inputs=len(inputs), layers=layers, fired=np.array([nodes[n] for n in outputs]), legend=legend)
+    return Network(
+        graph=threshold_graph(len(inputs), layers, np.array([nodes[name] for name in outputs])), legend=legend
+    )
 
 
 def _gates(saved: Saved, registry: dict[int, str]) -> dict[str, _Gate]:

@@ -15,7 +15,8 @@ from logic2hw.formats.array_order import chosen_order
 from logic2hw.formats.hints import Hints
 from logic2hw.formats.ordering import families, listing, natural, possible_orders
 from logic2hw.formats.saved import Saved
-from logic2hw.networks import Network, ThresholdNet
+from logic2hw.networks import Network, dense_net
+from logic2hw.networks.threshold import dense_chain
 from logic2hw.networks.validation import require, require_finite
 
 _WEIGHT = re.compile(r"(|.*[._])(?:weights?|w)((?:[._]?\d+)?)", re.IGNORECASE)
@@ -30,7 +31,7 @@ class _Layer(NamedTuple):
     ordered: bool = True  # whether the file says which neuron is which
 
 
-def read(saved: Saved, hints: Hints) -> ThresholdNet | None:
+def read(saved: Saved, hints: Hints) -> Network | None:
     units = _units(saved)
     if not units:
         return None
@@ -64,7 +65,7 @@ def read(saved: Saved, hints: Hints) -> ThresholdNet | None:
         if not (layer and layer.ordered) and not (after and (after.weights == after.weights[:, :1]).all()):
             raise no_wiring
     require_steps(saved, {name or "it": layers[name].weights for name in order}, hints.choices)
-    return ThresholdNet.dense([layer.weights for layer in chain], [layer.bias for layer in chain])
+    return dense_net([layer.weights for layer in chain], [layer.bias for layer in chain])
 
 
 def weight_count(saved: Saved) -> int:
@@ -112,11 +113,12 @@ def _units(saved: Saved) -> dict[str, _Layer]:
 
 def to_safetensors(network: Network) -> bytes:
     """A chain of dense layers, in the layout that `read` takes."""
-    if not isinstance(network, ThresholdNet) or not network.is_dense_chain or network.encoder:
+    chain = dense_chain(network.graph)
+    if chain is None or network.encoder:
         raise InputError("only a dense threshold net without an encoder fits plain safetensors", "Write an .l2hw.")
     tensors = {}
-    for number, layer in enumerate(network.layers, 1):
-        for part, values in (("weight", layer.weights[0]), ("bias", layer.bias.ravel())):
+    for number, (weights, bias) in enumerate(chain, 1):
+        for part, values in (("weight", weights), ("bias", bias)):
             exact = (values.astype(np.float32) == values).all()
             tensors[f"layer{number}.{part}"] = np.ascontiguousarray(values, np.float32 if exact else None)
     return safetensors.numpy.save(tensors, STEP_HEADER)

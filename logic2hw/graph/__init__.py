@@ -5,6 +5,7 @@ A tensor has the axes `(*positions, channels)`, and the array of its values has 
 
 from logic2hw.graph.builder import GraphBuilder
 from logic2hw.graph.graph import Graph, Layer
+from logic2hw.graph.nodes import NodeBuilder
 from logic2hw.graph.operator import OPERATORS, ZERO, Operator, Size
 from logic2hw.graph.operators.add import Add
 from logic2hw.graph.operators.concat import Concat
@@ -23,5 +24,6 @@ from logic2hw.graph.wiring import Wiring
 
 __all__ = [
     "OPERATORS", "ZERO", "Add", "Concat", "Gather", "Graph", "GraphBuilder", "Input", "Layer", "Linear", "Luts",
-    "Maximum", "Operator", "Reshape", "Size", "Tensor", "Thresholds", "Transpose", "Votes", "Window", "Wiring",
+    "Maximum", "NodeBuilder", "Operator", "Reshape", "Size", "Tensor", "Thresholds", "Transpose", "Votes", "Window",
+    "Wiring",
 ]  # fmt: skip

@@ -20,6 +20,7 @@ from logic2hw.graph.operators.thresholds import Thresholds
 from logic2hw.graph.operators.transpose import Transpose
 from logic2hw.graph.operators.window import Window
 from logic2hw.graph.tensor import Tensor, narrowed
+from logic2hw.graph.unrolled import place_values
 from logic2hw.netlist import MAX_SUM
 
 
@@ -113,6 +114,18 @@ class GraphBuilder:
         if (table == table[:1]).all():
             table = table[:1].copy()
         return self.apply(Thresholds(table, int(low)), source, name=name)
+
+    def extend(self, graph: Graph, bits: int) -> int:
+        """Add another graph's layers, with this flat layer of bits as its row."""
+        shape, width, low = graph.input.shape, graph.input.width, graph.input.low
+        numbers = self.reshape(bits, [*shape[:-1], shape[-1] * width])
+        if width > 1 or low:
+            worths = np.tile(place_values(width), (shape[-1], 1, 1, 1))
+            numbers = self.apply(Linear(worths, np.full(shape[-1], low), trained=False), numbers)
+        added = [numbers]
+        for layer in graph.layers[1:]:
+            added.append(self.apply(layer.operator, *(added[source] for source in layer.sources), name=layer.name))
+        return added[-1]
 
     def finish(self, output: int) -> Graph:
         """Return the graph whose scores are this layer's values, without the layers that those do not depend on."""

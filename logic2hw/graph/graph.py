@@ -13,7 +13,13 @@ from logic2hw.arrays import Array
 from logic2hw.checks import require, require_at_most
 from logic2hw.errors import InputError
 from logic2hw.graph.operator import Operator, Size
+from logic2hw.graph.operators.concat import Concat
+from logic2hw.graph.operators.gather import Gather
 from logic2hw.graph.operators.input import Input
+from logic2hw.graph.operators.linear import Linear
+from logic2hw.graph.operators.luts import Luts
+from logic2hw.graph.operators.thresholds import Thresholds
+from logic2hw.graph.operators.votes import Votes
 from logic2hw.graph.tensor import Tensor
 from logic2hw.graph.unrolled import Cells, Unrolled
 from logic2hw.netlist import Builder, Netlist, Readout
@@ -100,6 +106,19 @@ class Graph:
             for source in dict.fromkeys(layer.sources):
                 readers[source].append(index)
         return tuple(map(tuple, readers))
+
+    @cached_property
+    def is_flat(self) -> bool:
+        """Whether it is plain layers of gates, or of neurons that give one bit: each unit then unrolls to one cell."""
+        operators = {type(layer.operator) for layer in self.layers}
+        if not operators <= {Input, Gather, Concat, Luts, Votes, Linear, Thresholds} or {Luts, Linear} <= operators:
+            return False
+        for layer, tensor in zip(self.layers, self.tensors, strict=True):
+            reads_sums = not all(self.tensors[source].is_bits for source in layer.sources)
+            is_sum = isinstance(layer.operator, Linear | Votes)
+            if tensor.positions or not (is_sum or tensor.is_bits) or (is_sum and reads_sums):
+                return False
+        return True
 
     def source_tensors(self, index: int) -> list[Tensor]:
         return [self.tensors[source] for source in self.layers[index].sources]

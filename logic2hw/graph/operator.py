@@ -14,7 +14,7 @@ Item = TypeVar("Item")
 
 ZERO = -1  # in place of an index, it reads the constant 0
 
-OPERATORS: dict[str, type["Operator"]] = {}  # every operator, by its name
+OPERATORS: dict[str, type["Operator"]] = {}  # every operator that files can hold, by its name
 
 
 @dataclass(frozen=True)
@@ -43,8 +43,8 @@ class Operator(ABC):
 
     name: ClassVar[str]  # in `info` and in `.l2hw` files
 
-    def __init_subclass__(cls) -> None:
-        if "name" in vars(cls):
+    def __init_subclass__(cls, stored: bool = True) -> None:
+        if stored and "name" in vars(cls):
             OPERATORS[cls.name] = cls
 
     @abstractmethod

@@ -95,7 +95,7 @@ class Cells:
     """The cells of one layer. They get the origins `(layer, 0)`, `(layer, 1)` and so on."""
 
     def __init__(self, builder: Builder, layer: int, sources: Sequence[Tensor]) -> None:
-        self._builder = builder
+        self.builder = builder
         self._layer = layer
         self.sources = sources  # the shapes and ranges of what the layer reads
         self.count = 0
@@ -104,7 +104,7 @@ class Cells:
         """Add a LUT on the last axis of `pins`, pin 0 the lowest address bit, and return their signals."""
         shape = pins.shape[:-1]
         flat_tables = np.broadcast_to(np.asarray(tables, np.uint64), shape).ravel()
-        signals = self._builder.luts(pins.reshape(-1, pins.shape[-1]), flat_tables, self._layer, self.count)
+        signals = self.builder.luts(pins.reshape(-1, pins.shape[-1]), flat_tables, self._layer, self.count)
         self.count += len(signals)
         return signals.reshape(shape)
 
@@ -122,7 +122,7 @@ class Cells:
         reach = np.abs(values.weights).sum(axis=-1, dtype=np.float64) + np.abs(values.constants)
         remedy = "Quantize the model to fewer bits."
         require(reach.max() <= 2 * MAX_SUM, "its sums overflow when they are written as sums of bits", remedy)
-        signals = self._builder.sums(values.signals, values.weights, values.constants.ravel(), self._layer, self.count)
+        signals = self.builder.sums(values.signals, values.weights, values.constants.ravel(), self._layer, self.count)
         self.count += len(signals)
         return signals.reshape(values.shape)
 

@@ -2,11 +2,11 @@
 
 from logic2hw.netlist.builder import Builder
 from logic2hw.netlist.invariants import check
-from logic2hw.netlist.ir import FALSE, LUT, MAX_LUT_PINS, MAX_SUM, SUM, TRUE, Cell, Netlist
+from logic2hw.netlist.ir import FALSE, LUT, MAX_LUT_PINS, MAX_SUM, STEP, SUM, TRUE, Cell, Netlist, spelled_out
 from logic2hw.netlist.readout import Readout
 from logic2hw.netlist.text import parse, to_text
 
 __all__ = [
-    "FALSE", "LUT", "MAX_LUT_PINS", "MAX_SUM", "SUM", "TRUE", "Builder", "Cell", "Netlist", "Readout",
-    "check", "parse", "to_text",
+    "FALSE", "LUT", "MAX_LUT_PINS", "MAX_SUM", "STEP", "SUM", "TRUE", "Builder", "Cell", "Netlist", "Readout",
+    "check", "parse", "spelled_out", "to_text",
 ]  # fmt: skip

@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 
 from logic2hw.arrays import Array, starts_of
 from logic2hw.netlist.invariants import check
-from logic2hw.netlist.ir import LUT, SUM, Netlist
+from logic2hw.netlist.ir import LUT, STEP, SUM, Netlist
 from logic2hw.netlist.readout import Readout
 
 _COLUMN_TYPES = (np.uint8, np.int64, np.int32, np.int64, np.int64, np.int32)
@@ -48,6 +48,10 @@ class Builder:
     ) -> Array:
         """Sums that take `lengths` terms in turn from `pins` and `weights`."""
         return self._add(SUM, lengths, pins, weights, np.asarray(constants), layer, index)
+
+    def steps(self, sums: Array, offsets: Array, layer: int = 0, index: int = 0) -> Array:
+        """Steps that say whether the total of each of `sums`, plus its offset, is at least 0."""
+        return self._add(STEP, np.ones(len(sums), np.int64), sums, np.broadcast_to(0, len(sums)), offsets, layer, index)
 
     def bits(self, signals: Array, layer: int = 0) -> Array:
         """Sums worth one signal each: how a bit becomes a score."""

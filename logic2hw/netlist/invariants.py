@@ -4,7 +4,7 @@ import numpy as np
 
 from logic2hw.arrays import Array
 from logic2hw.errors import InvariantError
-from logic2hw.netlist.ir import LUT, MAX_LUT_PINS, MAX_SUM, SUM, Netlist
+from logic2hw.netlist.ir import LUT, MAX_LUT_PINS, MAX_SUM, STEP, SUM, Netlist
 
 
 def check(netlist: Netlist) -> Netlist:
@@ -12,8 +12,8 @@ def check(netlist: Netlist) -> Netlist:
     _check_shapes(netlist)
     n = netlist
     lengths, is_lut = np.diff(n.starts), n.kinds == LUT
-    _each(is_lut | (n.kinds == SUM), "is neither a LUT nor a sum")
-    _each(~is_lut | (np.arange(len(n)) < len(n) - n.outputs), "is an output but no sum")
+    _each(n.kinds <= STEP, "is no LUT, sum or step")
+    _each((n.kinds == SUM) | (np.arange(len(n)) < len(n) - n.outputs), "is an output but no sum")
     _each(~is_lut | (lengths <= MAX_LUT_PINS), f"is a LUT of more than {MAX_LUT_PINS} pins")
     entries = np.uint64(1) << np.minimum(lengths, MAX_LUT_PINS).astype(np.uint64)
     _each(~is_lut | (n.values.view(np.uint64) >> (entries - 1) <= 1), "has a table longer than its pins address")
@@ -27,7 +27,17 @@ def check(netlist: Netlist) -> Netlist:
     _each(~is_lut | (reach == 0), "is a LUT with weights")
     # Folding an inverted pin moves its weight into the constant, which can double what a model may hold.
     _each(is_lut | (reach + np.abs(n.values, dtype=np.float64) <= 2 * MAX_SUM), "is too large a sum")
+    if len(steps := np.flatnonzero(n.kinds == STEP)):
+        _check_steps(n, steps, reach)
     return netlist
+
+
+def _check_steps(n: Netlist, steps: Array, reach: Array) -> None:
+    _each((np.diff(n.starts)[steps] == 1) & (reach[steps] == 0), "is a step without exactly one plain pin", steps)
+    sums = n.summing_cells[steps]
+    is_inverted = n.pins[n.starts[steps]] & 1 == 1
+    _each((sums >= 0) & (n.kinds[sums.clip(0)] == SUM) & ~is_inverted, "is a step that reads no sum", steps)
+    _each(reach[sums] + np.abs(n.values[sums] + n.values[steps]) <= 2 * MAX_SUM, "is too large a step", steps)
 
 
 def _check_shapes(n: Netlist) -> None:

@@ -15,7 +15,7 @@ from logic2hw.netlist.builder import Builder
 from logic2hw.netlist.ir import FALSE, LUT, TRUE, Netlist
 from logic2hw.netlist.readout import Readout
 
-_CELL = re.compile(r"(\w+) *= *(lut|sum) +(\S+)([^@]*)(?:@(-?\d+)\.(\d+))?")
+_CELL = re.compile(r"(\w+) *= *(lut|sum|step) +(\S+)([^@]*)(?:@(-?\d+)\.(\d+))?")
 _REMEDY = "Write `inputs N`, then a line `NAME = lut TABLE PIN...` or `NAME = sum CONSTANT WEIGHT*PIN...` a cell."
 
 
@@ -31,6 +31,8 @@ def to_text(netlist: Netlist) -> str:
         pins = [str(pin) if pin in (FALSE, TRUE) else "~" * (pin & 1) + names[pin >> 1] for pin in cell.pins]
         if cell.kind == LUT:
             body = [f"lut {cell.value:#x}", *pins]
+        elif cell.summed_in != cell.node:
+            body = [f"step {netlist.values[cell.node - netlist.first_cell]}", names[cell.summed_in]]
         else:
             body = [f"sum {cell.value}", *(f"{weight:+}*{pin}" for weight, pin in zip(cell.weights, pins, strict=True))]
         lines.append(f"{names[cell.node]} = {' '.join(body)} @{cell.origin[0]}.{cell.origin[1]}")
@@ -77,6 +79,9 @@ def _parse_cell(line: str, builder: Builder, signals: dict[str, int]) -> None:
     pins = np.array([signals[pin.removeprefix("~")] ^ pin.startswith("~") for _, _, pin in terms], np.int32)
     if kind == "lut":
         made = builder.luts(pins[None], [int(value, 0)], int(layer), int(index))
+    elif kind == "step":
+        (pin,) = pins
+        made = builder.steps(np.array([pin]), np.array([int(value)], np.int64), int(layer), int(index))
     else:
         weights = np.array([int(weight) for weight, _, _ in terms], np.int64)
         constant = np.array([int(value)], np.int64)

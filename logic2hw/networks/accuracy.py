@@ -6,11 +6,11 @@ import numpy as np
 
 from logic2hw.arrays import Array, first_true
 from logic2hw.errors import InputError
-from logic2hw.netlist import Netlist
+from logic2hw.netlist import Readout
 from logic2hw.networks.validation import require
 
 
-def correct_rows(netlist: Netlist, scores: Array, y: Array) -> Array:
+def correct_rows(readout: Readout, are_bits: bool, scores: Array, y: Array) -> Array:
     """Which rows the scores get right. `y` holds a class a row, or a value for each output.
 
     A one-output net's label is its real value, or its class if it is a logit. Where the outputs are bits, a value for
@@ -24,7 +24,6 @@ def correct_rows(netlist: Netlist, scores: Array, y: Array) -> Array:
         "Give one label a row.",
     )
     y = y.reshape(rows, 1 if y.ndim == 1 else y.shape[1]).astype(float)
-    readout, are_bits = netlist.readout, netlist.score_width == 1 and not netlist.score_signed
     correct: Any
     if y.shape[1] == outputs and (are_bits or readout.cut):
         _require_labels(y, (y == (-1 if y.min(initial=0) < 0 else 0)) | (y == 1), "0 or 1")

@@ -1,85 +1,74 @@
 """Hex gate grids: rows of AND, OR and XOR cells, each reading the two cells above it."""
 
-import math
 from dataclasses import dataclass
-from typing import ClassVar, Self
 
 import numpy as np
 
 from logic2hw.arrays import Array
-from logic2hw.netlist import FALSE, Builder, Netlist, Readout
+from logic2hw.graph import ZERO, Graph, GraphBuilder, Luts, Votes
+from logic2hw.netlist import Readout
 from logic2hw.networks.encoders import OneHot
-from logic2hw.networks.network import ZERO, Network
-from logic2hw.networks.validation import require, require_at_most, require_indices
+from logic2hw.networks.validation import MAX_INPUTS, require, require_at_most, require_indices
 
 AND, OR, XOR = 0, 1, 2
 MAX_ROWS = 2**16
 
+_FUNCTIONS = np.array([1, 7, 6], np.uint8)  # of AND, OR and XOR, as `Luts` numbers them
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class HexGrid(Network):
+
+@dataclass(frozen=True, eq=False)
+class HexGrid:
     """The grid widens for `ramp` rows and narrows for the last `ramp`. Column j of the last row is worth j + 1."""
 
-    kind: ClassVar[str] = "hex"
-
     rows: int
+    columns: int
     ramp: int
     cells: Array  # AND, OR or XOR, row after row
 
-    @classmethod
-    def on_unit_interval(cls, rows: int, columns: int, ramp: int, cells: Array) -> Self:
-        """A grid from 0..1 to a number in steps of `1 / columns`. An input of 0 lights no column."""
-        encoder, readout = OneHot(1, np.arange(columns + 1) / columns, dark=1), Readout(scale=(1 / columns,))
-        return cls(inputs=columns, encoder=encoder, readout=readout, rows=rows, ramp=ramp, cells=cells)
-
-    def _validate(self) -> None:
+    def __post_init__(self) -> None:
+        require(self.columns > 0, "the model has no inputs")
+        require_at_most(self.columns, MAX_INPUTS, "inputs")
         require(1 <= self.ramp <= self.rows // 2, f"two ramps of {self.ramp} rows do not fit a grid of {self.rows}")
         require_at_most(self.rows, MAX_ROWS, "rows")
         require(self.cells.shape == (self.units,), f"the grid has {self.units} cells but {self.cells.size} gate types")
         require_indices(self.cells, "the grid", AND, XOR)
 
     @property
-    def outputs(self) -> int:
-        return 1
-
-    @property
     def widths(self) -> list[int]:
-        return row_widths(self.rows, self.inputs, self.ramp)
+        return row_widths(self.rows, self.columns, self.ramp)
 
     @property
-    def forward_rows(self) -> int:
-        return math.ceil(2**22 / (self.inputs + self.ramp))
+    def units(self) -> int:
+        return sum(self.widths)
 
-    def forward(self, bits: Array) -> Array:
-        above, done, looks_left = np.packbits(bits.T, axis=1), 0, True  # a byte holds eight samples
-        for row, width in enumerate(self.widths):
-            looks_left = row < self.ramp or (row < self.rows - self.ramp and not looks_left)
-            padded = np.pad(above, ((int(looks_left), 1), (0, 0)))
-            a, b = padded[:width], padded[1 : width + 1]
-            gates = self.cells[done : done + width]
-            above = np.stack([a & b, a | b, a ^ b])[gates, np.arange(width)]
-            done += width
-        scores: Array = np.unpackbits(above, axis=1, count=len(bits)).T @ np.arange(1, self.inputs + 1)[:, None]
-        return scores
+    @property
+    def encoder(self) -> OneHot:
+        """The encoder for inputs from 0 to 1. An input of 0 lights no column."""
+        return OneHot(1, np.arange(self.columns + 1) / self.columns, dark=1)
 
-    def lower(self) -> Netlist:
-        builder = Builder(self.inputs)
-        tables = np.array([0b1000, 0b1110, 0b0110])[self.cells]
-        signals = builder.inputs
-        for row, row_tables in enumerate(np.split(tables, np.cumsum(self.widths)[:-1])):
-            parents = np.arange(len(row_tables))[:, None] + np.arange(2) + self.first_parent(row)
-            present = (parents >= 0) & (parents < len(signals))
-            signals = builder.luts(np.where(present, signals.take(parents, mode="clip"), FALSE), row_tables, row)
-        builder.sums(signals, [range(1, self.inputs + 1)], [0], self.rows)
-        return builder.finish(1, self.readout)
+    @property
+    def readout(self) -> Readout:
+        """The readout for outputs in steps of `1 / columns`."""
+        return Readout(scale=(1 / self.columns,))
+
+    def graph(self) -> Graph:
+        """Return the graph that has a layer of gates for each row."""
+        builder = GraphBuilder([self.columns])
+        above = builder.input
+        for row, cells in enumerate(np.split(self.cells, np.cumsum(self.widths)[:-1])):
+            wiring = self._wiring(row, len(cells), builder.tensors[above].channels)
+            above = builder.apply(Luts(wiring, _FUNCTIONS[cells]), above)
+        columns = np.arange(self.columns)
+        worths = Votes(np.array([self.columns]), columns, columns + 1, np.zeros(1, np.int64))
+        return builder.finish(builder.apply(worths, above))
 
     @property
     def parents(self) -> Array:
-        """`(cells, 2)`: the nodes that each cell reads, with `ZERO` for one beyond the edge."""
-        above, rows = np.arange(self.inputs), []
+        """`(cells, 2)`: the nodes that each cell reads, with `ZERO` for one beyond the edge. The inputs come first."""
+        above = np.arange(self.columns)
+        rows = []
         for row, width in enumerate(self.widths):
-            padded = np.concatenate([[ZERO], above, [ZERO]])
-            rows.append(padded[np.arange(width)[:, None] + np.arange(1, 3) + self.first_parent(row)])
+            rows.append(np.append(above, ZERO)[self._wiring(row, width, len(above))])
             above = above[-1] + 1 + np.arange(width)
         return np.concatenate(rows)
 
@@ -88,6 +77,11 @@ class HexGrid(Network):
         if row >= self.rows - self.ramp:
             return 0
         return -1 if row < self.ramp else -((row - self.ramp) % 2)
+
+    def _wiring(self, row: int, width: int, width_above: int) -> Array:
+        """Return the two cells of the row above that each cell reads."""
+        parents = np.arange(width)[:, None] + np.arange(2) + self.first_parent(row)
+        return np.where((parents >= 0) & (parents < width_above), parents, ZERO)
 
 
 def row_widths(rows: int, columns: int, ramp: int) -> list[int]:

@@ -1,59 +1,62 @@
-"""What the kinds of network have in common.
-
-A network numbers its nodes from 0: the input bits, then each layer's units in turn. `ZERO` is the constant 0.
-"""
+"""A trained model: a graph, with what leads into it and what its scores mean."""
 
 import math
-from abc import ABC, abstractmethod
 from dataclasses import astuple, dataclass, field
-from typing import ClassVar
+from typing import Any, Self
 
 import numpy as np
 
 from logic2hw.arrays import Array
+from logic2hw.graph import Graph, Linear, Thresholds
 from logic2hw.netlist import Netlist, Readout
 from logic2hw.networks.encoders import Encoder
+from logic2hw.networks.hexgrid import HexGrid
 from logic2hw.networks.legend import Legend
 from logic2hw.networks.provenance import Provenance
+from logic2hw.networks.sigmoid import SigmoidNet
 from logic2hw.networks.validation import (
     MAX_INPUTS,
     MAX_OUTPUTS,
-    MAX_UNITS,
     require,
     require_at_most,
     require_finite,
     require_indices,
 )
 
-ZERO = -1
+_FEW_PINS = 2**21
+_PINS_A_PARAMETER = 8  # a dense layer of bits has no more
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Network(ABC):
-    """A trained model as plain data. Making one checks it, and raises `InputError` if it is not whole.
+class Network:
+    """Plain data. Making one checks it, and raises `InputError` if it is not whole."""
 
-    `forward` and `lower` state its meaning twice, sharing no code, so that each checks the other.
-    """
-
-    kind: ClassVar[str]
-
-    inputs: int  # bits, after the encoder
+    graph: Graph
     encoder: Encoder | None = None
     readout: Readout = field(default_factory=Readout)
     legend: Legend = field(default_factory=Legend)
     provenance: Provenance = field(default_factory=Provenance)
+    grid: HexGrid | None = None  # that the graph was made from
+    float_net: SigmoidNet | None = None  # that it was hardened from
+    # On the same bits, its one score counts the comparisons that float rounding decides in the source. It is not saved.
+    close_calls: Graph | None = None
+
+    @classmethod
+    def of_grid(cls, grid: HexGrid, **fields: Any) -> Self:
+        """Make the network of a hex grid. By default it maps 0..1 to a number in steps of one column."""
+        defaults: dict[str, Any] = {"encoder": grid.encoder, "readout": grid.readout}
+        return cls(graph=grid.graph(), grid=grid, **defaults | fields)
 
     def __post_init__(self) -> None:
-        require(self.inputs > 0, "the model has no inputs")
         require_at_most(self.inputs, MAX_INPUTS, "inputs")
-        self._validate()
-        require_at_most(self.units, MAX_UNITS, "gates or neurons")
-        require(self.outputs > 0, "the model has no outputs")
         require_at_most(self.outputs, MAX_OUTPUTS, "outputs")
         if self.encoder:
             require(
                 self.encoder.bits == self.inputs, f"the encoder gives {self.encoder.bits} bits for {self.inputs} inputs"
             )
+        if self.float_net:
+            fits = (self.float_net.features, self.float_net.outputs) == (self.features, self.outputs)
+            require(fits, "the float net has other inputs or outputs than the hardened one")
         self._validate_legend()
         self._validate_readout()
 
@@ -80,41 +83,22 @@ class Network(ABC):
                 are_classes = ranks.max() <= 1 and np.count_nonzero(np.diff(ranks)) <= 1
                 require(are_classes, "the ranks of a lone output are not 0 on one side and 1 on the other")
 
-    @abstractmethod
-    def _validate(self) -> None: ...
+    @property
+    def kind(self) -> str:
+        """What users call it. Nothing computes differently by kind."""
+        if self.grid:
+            return "hex"
+        has_neurons = any(isinstance(layer.operator, Linear) for layer in self.graph.layers)
+        return "threshold" if has_neurons else "gates"
 
     @property
-    @abstractmethod
-    def outputs(self) -> int: ...
+    def inputs(self) -> int:
+        """The bits of a row, after the encoder."""
+        return self.graph.inputs
 
     @property
-    @abstractmethod
-    def widths(self) -> list[int]:
-        """The units of each layer."""
-
-    @property
-    def score_bounds(self) -> tuple[Array, Array]:
-        """Values that the scores never fall below, and never pass."""
-        return self.lower().score_bounds
-
-    @property
-    def unrolls_cheaply(self) -> bool:
-        """Whether its netlist is small, or not much larger than the model."""
-        return True
-
-    @property
-    def units(self) -> int:
-        return sum(self.widths)
-
-    @property
-    def source_gates(self) -> int:
-        """The trained gates or neurons."""
-        return self.units
-
-    @property
-    def parameters(self) -> int:
-        """The trained choices: one function a gate, or each weight and bias."""
-        return self.source_gates
+    def outputs(self) -> int:
+        return self.graph.outputs
 
     @property
     def features(self) -> int:
@@ -122,14 +106,49 @@ class Network(ABC):
         return self.encoder.features if self.encoder else self.inputs
 
     @property
+    def fires(self) -> bool:
+        """Whether its last layer compares sums, and so gives a bit for each score."""
+        return isinstance(self.graph.layers[-1].operator, Thresholds) and self.graph.output.is_bits
+
+    @property
+    def score_bounds(self) -> tuple[Array, Array]:
+        """Values that the scores never fall below, and never pass."""
+        return self.graph.output.low, self.graph.output.high
+
+    @property
+    def widths(self) -> list[int]:
+        """The gates, neurons or pools of each layer that has some."""
+        return [size.units for size in self.graph.sizes if size.units]
+
+    @property
+    def units(self) -> int:
+        return self.graph.size.units
+
+    @property
+    def source_gates(self) -> int:
+        """The trained gates or neurons, at all positions."""
+        return self.graph.size.trained_units
+
+    @property
+    def parameters(self) -> int:
+        """The trained choices: one function a gate, or each weight, bias and threshold."""
+        return self.graph.size.parameters
+
+    @property
+    def unrolls_cheaply(self) -> bool:
+        """Whether its netlist is small, or not much larger than the model."""
+        most_pins = max(_FEW_PINS, _PINS_A_PARAMETER * self.parameters)
+        return self.graph.can_unroll and (self.graph.size.pins <= most_pins or self.graph.is_flat)
+
+    @property
     def forward_rows(self) -> int:
         """How many rows `forward` should be given at once, to keep its memory small."""
-        return math.ceil(2**24 / (self.inputs + self.units))
+        return self.graph.forward_rows
 
-    @abstractmethod
     def forward(self, bits: Array) -> Array:
-        """The reference: `(rows, outputs)` int64 scores of `(rows, inputs)` uint8 bits."""
+        """Return the `(rows, outputs)` int64 scores of `(rows, inputs)` uint8 bits. This is the reference."""
+        return self.graph.forward(bits)
 
-    @abstractmethod
     def lower(self) -> Netlist:
-        """A cell for each unit, unsimplified."""
+        """Unroll it to single bits, unsimplified, or refuse at once if that would be too large."""
+        return self.graph.lower(self.readout)

@@ -2,13 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar, Self
+from typing import Self
 
 import numpy as np
 
 from logic2hw.arrays import Array
 from logic2hw.errors import InputError
-from logic2hw.netlist import Builder, Netlist
+from logic2hw.graph import GraphBuilder, Operator, Tensor
+from logic2hw.graph.operator import only
+from logic2hw.graph.unrolled import Cells, Unrolled
+from logic2hw.netlist import Builder
 from logic2hw.networks.encoders import Encoder
 from logic2hw.networks.network import Network
 from logic2hw.networks.number_formats import NumberFormat
@@ -27,44 +30,50 @@ def encoder_of(network: Network) -> Encoder:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class RawNet(Network):
-    kind: ClassVar[str] = "raw"
+    """Its graph is the inner network's, after a `RawEncoder` unless the encoder is only wires."""
 
     inner: Network
     layout: RawLayout
 
     @classmethod
     def around(cls, network: Network, formats: Sequence[NumberFormat]) -> Self:
-        layout = RawLayout(encoder_of(network), formats)
-        return cls(inputs=layout.bits, readout=network.readout, inner=network, layout=layout)
-
-    def _validate(self) -> None:
-        encoder = self.layout.encoder
+        encoder = encoder_of(network)
+        layout = RawLayout(encoder, formats)
+        graph = network.graph
         if own := whole_number_format(encoder):
-            require(set(self.layout.formats) == {own}, f"the model takes {encoder.expects}", "Leave out --raw-format.")
-
-    @property
-    def outputs(self) -> int:
-        return self.inner.outputs
-
-    @property
-    def widths(self) -> list[int]:
-        return self.inner.widths
-
-    @property
-    def forward_rows(self) -> int:
-        return min(self.inner.forward_rows, super().forward_rows)
+            require(set(layout.formats) == {own}, f"the model takes {encoder.expects}", "Leave out --raw-format.")
+        else:
+            builder = GraphBuilder([layout.bits])
+            graph = builder.finish(builder.extend(graph, builder.apply(RawEncoder(layout), builder.input)))
+        return cls(graph=graph, readout=network.readout, inner=network, layout=layout)
 
     def encode(self, bits: Array) -> Array:
         """Return the bits that the inner network gets."""
-        return self.layout.encode(self.layout.from_bits(bits))
+        return RawEncoder(self.layout).forward([bits])
 
     def forward(self, bits: Array) -> Array:
         return self.inner.forward(self.encode(bits))
 
-    def lower(self) -> Netlist:
-        builder = Builder(self.inputs)
-        builder.append(self.inner.lower(), self.lower_encoder(builder))
-        return builder.finish(self.outputs, self.readout)
+    def lower_encoder(self, builder: Builder) -> Array:
+        return RawEncoder(self.layout).lower_encoder(builder)
+
+
+@dataclass(frozen=True, eq=False)
+class RawEncoder(Operator, stored=False):
+    """Gives an encoder's bits from the row's own bits, which hold each feature as a number."""
+
+    name = "encoder"
+
+    layout: RawLayout
+
+    def result(self, sources: Sequence[Tensor]) -> Tensor:
+        return Tensor.of((self.layout.encoder.bits,), 0, 1)
+
+    def forward(self, sources: Sequence[Array]) -> Array:
+        return self.layout.encode(self.layout.from_bits(only(sources)))
+
+    def lower(self, cells: Cells, sources: Sequence[Unrolled]) -> Unrolled:
+        return Unrolled.of_bits(self.lower_encoder(cells.builder))
 
     def lower_encoder(self, builder: Builder) -> Array:
         """Each bit is a step function of one feature: its first value, and a comparison for each rise and fall."""

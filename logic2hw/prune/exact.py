@@ -6,7 +6,8 @@ from logic2hw import progress
 from logic2hw.arrays import Array, every_row
 from logic2hw.circuit import Circuit
 from logic2hw.netlist import FALSE, TRUE, Netlist
-from logic2hw.networks import Network, ThresholdNet
+from logic2hw.networks import Network
+from logic2hw.networks.threshold import dense_chain
 from logic2hw.passes.resynthesis import unfired
 from logic2hw.prune.merging import merge
 from logic2hw.prune.rebuild import rebuild, rewired
@@ -32,7 +33,7 @@ def equal_network(circuit: Circuit) -> Network:
         netlist = merge(netlist, rows)
         if len(netlist) <= _MOST_ABLATED:
             netlist = _ablate(netlist, np.random.default_rng(0).permutation(rows))
-    chain = isinstance(source, ThresholdNet) and source.is_dense_chain
+    chain = dense_chain(source.graph) is not None
     made = rebuild(unfired(netlist) if fires else netlist, source, fires, chain)
     smaller = made.parameters < source.parameters or (not chain and estimate(netlist) < estimate(circuit.simplified))
     return made if smaller else source

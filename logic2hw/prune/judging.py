@@ -6,7 +6,6 @@ import numpy as np
 
 from logic2hw.arrays import Array
 from logic2hw.circuit import Circuit
-from logic2hw.networks.accuracy import correct_rows
 from logic2hw.prune import lessons
 from logic2hw.prune.result import Size, Trial
 
@@ -52,7 +51,7 @@ class Judge:
             return np.asarray(answers == self._truth)
         if self._y is None:
             return np.asarray((scores == self._scores).all(axis=1))
-        return correct_rows(self._parent.simplified, scores, self._y)
+        return self._parent.correct_rows(scores, self._y)
 
     def _trial(self, circuit: Circuit, right: Array, answers: Array) -> Trial:
         lost, won, rows = int((self._right & ~right).sum()), int((~self._right & right).sum()), len(right)

@@ -99,7 +99,7 @@ class Pruned(Summarised):
                 f"{facts['gates']:,}, from {source['source_gates']:,} ({source['gates']:,} once simplified)"
             )
         lines["terms of sums"] = f"{facts['terms']:,}, from {source['terms']:,}"
-        if facts["kind"] == "threshold":
+        if facts["parameters"] != self.circuit.network.source_gates:
             widths = "-".join(map(str, [self.circuit.network.inputs, *self.circuit.network.widths]))
             lines["parameters"] = f"{facts['parameters']:,}, from {source['parameters']:,}; the layers are {widths}"
         lines["cells"] = f"about {facts['estimated_cells']:,} four-input cells, from {source['estimated_cells']:,}"

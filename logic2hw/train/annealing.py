@@ -42,7 +42,7 @@ def anneal(
     grid: HexGrid, lit: Array, wanted: Array, schedule: Schedule, seed: int, run: Run, chart: Chart
 ) -> tuple[HexGrid, int]:
     """The best grid of this shape on which column `lit[i]` should score `wanted[i]`, and the steps taken."""
-    values = np.zeros((grid.inputs + grid.units + 1, len(lit)), np.int64)  # the last row is ZERO
+    values = np.zeros((grid.columns + grid.units + 1, len(lit)), np.int64)  # the last row is ZERO
     values[lit, np.arange(len(lit))] = -1
     parents, state = (grid.parents % len(values)).astype(np.uint32), generator(seed)
     cells = np.tile(grid.cells, (2, 1))  # the current grid and the best

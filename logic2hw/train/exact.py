@@ -43,7 +43,7 @@ def _clauses(grid: HexGrid, lit: Array, wanted: Array) -> Iterator[list[int]]:
     fresh, parents = count(2 + 2 * grid.units), grid.parents.tolist()
     for column, target in zip(lit.tolist(), wanted.tolist(), strict=True):
         values = {column: -_FALSE}  # of the nodes that this column can reach
-        for node, (pair, (one, both)) in enumerate(zip(parents, kinds, strict=True), grid.inputs):
+        for node, (pair, (one, both)) in enumerate(zip(parents, kinds, strict=True), grid.columns):
             a, b = (values.get(parent, _FALSE) for parent in pair)
             if a == b == _FALSE:
                 continue
@@ -51,7 +51,7 @@ def _clauses(grid: HexGrid, lit: Array, wanted: Array) -> Iterator[list[int]]:
             yield [a, b, -out]
             for unless, result in (([-a, b], one), ([a, -b], one), ([-a, -b], both)):
                 yield from ([*unless, -result, out], [*unless, result, -out])
-        last = [values.get(grid.units + place, _FALSE) for place in range(grid.inputs)]
+        last = [values.get(grid.units + place, _FALSE) for place in range(grid.columns)]
         yield from _adding_up(last, target, fresh)
 
 

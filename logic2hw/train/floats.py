@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from logic2hw.arrays import Array
 from logic2hw.circuit import Circuit
 from logic2hw.errors import InputError, about
-from logic2hw.networks import ThresholdNet
-from logic2hw.networks.accuracy import correct_rows
 from logic2hw.networks.sigmoid import decisions
 from logic2hw.networks.validation import require
 from logic2hw.rows import Data, read_rows
@@ -21,15 +19,16 @@ class FloatRun:
 
 def run_float(circuit: Circuit, data: Data) -> FloatRun:
     network = circuit.network
-    if not isinstance(network, ThresholdNet) or not network.float_net:
+    if not network.float_net:
         remedy = "Leave out --float: only `train mlp` keeps them."
         raise InputError("has no float weights", remedy, str(circuit.path or "the model"))
-    rows, fires = read_rows(network, data), network.fired is not None
+    rows = read_rows(network, data)
+    fires = network.fires
     raw = not (network.encoder and rows.samples.encoded)
     require(raw, "the float net reads features, not encoded bits", "Leave out --encoded.")
     with about(rows.path or "the data"):
         hard = decisions(circuit.simulate(rows.samples), fires)
         outputs = network.float_net.forward(rows.samples.values)
         soft = decisions(outputs, fires)
-        correct = None if rows.y is None else int(correct_rows(circuit.netlist, soft, rows.y).sum())
+        correct = None if rows.y is None else int(circuit.correct_rows(soft, rows.y).sum())
     return FloatRun(outputs, correct, int((soft == hard).all(axis=1).sum()) / max(1, len(rows)))

@@ -8,8 +8,9 @@ import numpy as np
 
 from logic2hw.arrays import Array
 from logic2hw.formats import Layout
+from logic2hw.graph import GraphBuilder, Luts, Votes
 from logic2hw.netlist import Readout
-from logic2hw.networks import Encoder, GateLayer, GateNet, Legend, Votes
+from logic2hw.networks import Encoder, Legend, Network
 from logic2hw.networks.sigmoid import sigmoid
 from logic2hw.networks.validation import MAX_UNITS, require, require_at_most
 from logic2hw.rows import Data
@@ -121,20 +122,13 @@ class _RelaxedNet:
             self._layers[depth].learn(values[depth], self._layers[depth - 1].errors if depth else None, rate)
         return float(loss)
 
-    def discrete(self, encoder: Encoder | None, legend: Legend) -> GateNet:
-        nodes, layers = np.arange(len(self._inputs)), []
+    def discrete(self, encoder: Encoder | None, legend: Legend) -> Network:
+        builder = GraphBuilder([len(self._inputs)])
+        last = builder.input
         for layer in self._layers:
-            layers.append(GateLayer(nodes[layer.wiring].astype(np.int32), layer.functions))
-            nodes = nodes[-1] + 1 + np.arange(len(layer.wiring))
-        votes = Votes.group_sum(nodes, self._outputs)
-        votes.offsets[:] = -self._needed if self._fire else 0
+            last = builder.apply(Luts(layer.wiring.astype(np.int32), layer.functions), last)
+        last = builder.apply(Votes.group_sum(np.arange(builder.tensors[last].size), self._outputs), last)
+        if self._fire:
+            last = builder.thresholds(last, self._needed)
         readout = Readout() if self._fire else Readout(scale=(1 / self._tau,))
-        return GateNet(
-            inputs=len(self._inputs),
-            layers=layers,
-            votes=votes,
-            fires=self._fire,
-            encoder=encoder,
-            legend=legend,
-            readout=readout,
-        )
+        return Network(graph=builder.finish(last), encoder=encoder, legend=legend, readout=readout)

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from logic2hw.arrays import Array
-from logic2hw.networks import Binary, ThresholdNet
+from logic2hw.networks import Binary, Network, dense_net
 from logic2hw.networks.sigmoid import SigmoidNet
 from logic2hw.train.dense import Dense
 from logic2hw.train.running import Run
@@ -34,7 +34,7 @@ class Rounding:
     centre: Array  # of the features, at which rounding the weights moves no sum
     fires: bool  # else the last sums are the scores, and so share one scale
 
-    def harden(self, net: SigmoidNet, weight_bits: int, **options: Any) -> ThresholdNet:
+    def harden(self, net: SigmoidNet, weight_bits: int, **options: Any) -> Network:
         matrices, biases = [], []
         for depth, (weights, bias) in enumerate(zip(net.weights, net.biases, strict=True)):
             middle = np.full(weights.shape[1], 0.5) if depth else (self.centre - self.low) / self.step
@@ -48,7 +48,7 @@ class Rounding:
             if self.encoder and not depth:
                 whole = np.kron(whole, 2 ** np.arange(self.encoder.width))
             matrices.append(whole.astype(np.int32))
-        return ThresholdNet.dense(matrices, biases, self.fires, encoder=self.encoder, **options)
+        return dense_net(matrices, biases, self.fires, encoder=self.encoder, **options)
 
 
 def steepened(

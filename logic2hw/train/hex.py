@@ -10,7 +10,7 @@ from logic2hw.arrays import Array
 from logic2hw.circuit import Circuit
 from logic2hw.errors import InputError, Logic2hwError
 from logic2hw.formats import Layout
-from logic2hw.networks import HexGrid
+from logic2hw.networks import HexGrid, Network
 from logic2hw.networks.hexgrid import OR, row_widths
 from logic2hw.networks.validation import require
 from logic2hw.rows import Data
@@ -81,7 +81,7 @@ def train_hex(
                 progress.note(f"note: {_no_grid(grid, facts['sat']).cause}; annealing instead")
             found, steps = anneal(grid, *cases, cooling, seed, run, charts[0])
             facts |= {"method": "anneal", "steps": steps, "candidates": steps * cooling.candidates}
-        circuit = Circuit(replace(found, legend=examples.legend))
+        circuit = Circuit(Network.of_grid(found, legend=examples.legend))
         misses = np.abs(circuit.reference(examples.x)[:, 0] - wanted)
         error = int(misses[first].sum()) / columns
         if facts["method"] == "sat":
@@ -106,7 +106,7 @@ def _search(
 
 
 def _no_grid(grid: HexGrid, verdict: str) -> NoGridError:
-    size = f"grid of {grid.rows} rows, {grid.inputs} columns and ramp {grid.ramp}"
+    size = f"grid of {grid.rows} rows, {grid.columns} columns and ramp {grid.ramp}"
     error = (
         NoGridError(f"SAT proved that no {size} has zero error", "Add rows, or anneal with --method auto.")
         if verdict == "none"
@@ -121,7 +121,7 @@ def _blank(rows: int, columns: int, ramp: int | None) -> HexGrid:
     require(2 * ramp <= rows, f"two ramps of {ramp} rows do not fit a grid of {rows}", "Add --rows, or lower --ramp.")
     small = rows * (columns + ramp) * columns <= _MOST_VALUES and columns <= 1024
     require(small, f"a grid of {rows:,} rows and {columns:,} columns is too large to train", "Use a smaller one.")
-    return HexGrid.on_unit_interval(rows, columns, ramp, np.full(sum(row_widths(rows, columns, ramp)), OR, np.int8))
+    return HexGrid(rows, columns, ramp, np.full(sum(row_widths(rows, columns, ramp)), OR, np.int8))
 
 
 def _on_steps(values: Array, columns: int) -> Array:
@@ -136,8 +136,7 @@ def _usual_columns(x: Array) -> int:
 
 def _table(examples: Examples, grid: HexGrid, round_targets: bool) -> tuple[Array, Array]:
     """Each row's input bits, and its target in columns' units."""
-    assert grid.encoder
-    x, y, columns = examples.x, examples.y, grid.inputs
+    x, y, columns = examples.x, examples.y, grid.columns
     examples.require_each(grid.encoder.accepts(x), x, "has the input {}, outside 0 to 1", "Scale the inputs.")
     bits, wanted, most = encoded(grid.encoder, x), np.rint(y * columns), columns * (columns + 1) // 2
     cause, step = "has the target {}, which a grid cannot express: ", f"{1 / columns:g}"

@@ -11,7 +11,7 @@ import numpy as np
 from logic2hw.arrays import Array
 from logic2hw.circuit import Circuit
 from logic2hw.formats import Layout
-from logic2hw.networks import ThresholdNet
+from logic2hw.networks import Network
 from logic2hw.networks.sigmoid import SigmoidNet, decisions
 from logic2hw.networks.validation import require
 from logic2hw.rows import Data
@@ -106,7 +106,7 @@ def _sizes(layers: str | Sequence[int] | None, problem: Problem) -> list[int]:
 @dataclass(frozen=True)
 class _Attempt:
     merit: tuple[float, float]  # the training accuracy of the hardened net, and of the float net
-    network: ThresholdNet
+    network: Network
     float_net: SigmoidNet
     epochs: int
     charts: list[Chart]
@@ -166,7 +166,7 @@ class _Trainer:
                 self.run.tell(f"epoch {epoch + 1:,} of {epochs:,}: loss {loss:.4g}")
         net.parameters[:] = kept
 
-    def _hardened(self, net: SigmoidNet, weight_bits: int, rows: Examples) -> tuple[float, ThresholdNet]:
+    def _hardened(self, net: SigmoidNet, weight_bits: int, rows: Examples) -> tuple[float, Network]:
         """With its accuracy. A truth table takes the narrowest weights that meet it."""
         for bits in range(2 if self.problem.exact and not self.rounding.encoder else weight_bits, weight_bits + 1):
             network = self.rounding.harden(net, bits)

@@ -7,7 +7,7 @@ import numpy as np
 
 from logic2hw.arrays import Array
 from logic2hw.formats import Layout
-from logic2hw.networks import ThresholdNet
+from logic2hw.networks import dense_net
 from logic2hw.networks.validation import require
 from logic2hw.rows import Data
 from logic2hw.train.encoding import encoded, thermometer
@@ -77,7 +77,7 @@ def train_threshold(
                 grown = _grown(*layers_of(parent), 1 + fewest // 8, choices, random)
                 parent = parent_of(*grown, bits, targets, parent.emphasis)
                 best, gained = parent.weights.copy(), done
-        network = ThresholdNet.dense(*kept, encoder=encoder, legend=problem.train.legend)
+        network = dense_net(*kept, encoder=encoder, legend=problem.train.legend)
         return run.classifier(network, problem, {"generations": done, "candidates": done * population}, [chart])
 
 

@@ -10,7 +10,7 @@ from matplotlib.patches import Patch
 
 from logic2hw.arrays import Array
 from logic2hw.circuit import Circuit
-from logic2hw.networks import Binary, Levels, Network, Thermometer, ThresholdNet
+from logic2hw.networks import Binary, Levels, Network, Thermometer
 from logic2hw.networks.sigmoid import decisions
 from logic2hw.rows import Rows
 from logic2hw.views.nodes import class_names, feature_names
@@ -21,14 +21,15 @@ _MOST_POINTS, _MOST_NAMED = 1500, 12
 
 def draw_decisions(figure: SubFigure, circuit: Circuit, rows: Rows | None) -> None:
     network = circuit.network
-    soft = network.float_net if isinstance(network, ThresholdNet) else None
+    soft = network.float_net
     points = rows.samples.values[:_MOST_POINTS] if rows and (not network.encoder or not rows.samples.encoded) else None
     (x0, x1), (y0, y1) = (_range(network, feature, points) for feature in (0, 1))
     plane = np.stack(np.meshgrid(np.linspace(x0, x1, _SIDE), np.linspace(y0, y1, _SIDE)), axis=-1).reshape(-1, 2)
     hard = circuit.predict(_nearest_taken(network, plane))
     maps = {"Hardened net" if soft else "Decision map": hard}
     if soft:
-        outputs, fires = soft.forward(plane), isinstance(network, ThresholdNet) and network.fired is not None
+        outputs = soft.forward(plane)
+        fires = network.fires
         labels = network.readout.labels(decisions(outputs, fires))
         same = network.readout.labels(decisions(soft.forward(plane if network.encoder else plane > 0.5), fires)) == hard
         where = "the map" if network.encoder else "the four inputs"

@@ -1,6 +1,7 @@
 """A circuit diagram of a small gate net or threshold net."""
 
 from dataclasses import dataclass
+from itertools import groupby
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -8,7 +9,9 @@ from matplotlib.collections import LineCollection
 from matplotlib.lines import Line2D
 
 from logic2hw.arrays import Array
-from logic2hw.networks import ZERO, GateNet, Network, ThresholdNet
+from logic2hw.graph import ZERO
+from logic2hw.netlist import LUT, Cell, Netlist
+from logic2hw.networks import Network
 from logic2hw.views.nodes import GATE_NAMES, active_nodes, input_names, output_names
 
 _MOST_IN_LAYER, _MOST_LAYERS = 40, 8
@@ -30,17 +33,18 @@ def tallest(network: Network) -> int:
     return max(network.inputs, network.outputs, *network.widths)
 
 
-def draw_diagram(axes: Axes, network: GateNet | ThresholdNet, bits: Array | None) -> None:
+def draw_diagram(axes: Axes, network: Network, bits: Array | None) -> None:
     """With `bits`, one encoded input, the nodes that are 1 are lit."""
     layers = [[_Box(name, np.zeros(0, int)) for name in input_names(network)]]
-    layers += _gates(network) if isinstance(network, GateNet) else _neurons(network)
+    netlist = network.lower()
+    layers += _cell_boxes(netlist, output_names(network))
     places = np.array(
         [(x, 1 - (y + 0.5) / len(layer)) for x, layer in enumerate(layers) for y in range(len(layer))], float
     )
     boxes, on = [box for layer in layers for box in layer], np.zeros(len(places), bool)
     notes = [""] * len(boxes)
     if bits is not None:
-        on[: -network.outputs] = active_nodes(network, bits)
+        on[: -network.outputs] = active_nodes(netlist, bits)
         notes[-network.outputs :] = [f" = {score}" for score in network.forward(bits[None])[0]]
     size, pitch = 10 if tallest(network) <= 16 else 7, 1 / max(8, tallest(network))
     for box, place, lit, note in zip(boxes, places, on, notes, strict=True):
@@ -64,7 +68,7 @@ def draw_diagram(axes: Axes, network: GateNet | ThresholdNet, bits: Array | None
                     x, y = 0.7 * place + 0.3 * places[source]
                     axes.text(x, y, f"{weight:+g}", color=colour, size=9, bbox=plate)
     keys = {"weight above 0": _PLUS, "weight below 0": _MINUS}
-    keys = {"wire (pin a is the upper)": _WIRE, "vote": _PLUS} if isinstance(network, GateNet) else keys
+    keys = {"wire (pin a is the upper)": _WIRE, "vote": _PLUS} if netlist.gates else keys
     handles = [Line2D([], [], color=colour, label=name) for name, colour in keys.items()]
     handles += [] if bits is None else [Line2D([], [], color=_ON, linewidth=8, label="is 1")]
     axes.legend(handles=handles, loc="upper center", bbox_to_anchor=(0.5, 0), ncols=3, frameon=False, fontsize=9)
@@ -72,35 +76,32 @@ def draw_diagram(axes: Axes, network: GateNet | ThresholdNet, bits: Array | None
     axes.set_axis_off()
 
 
-def _gates(network: GateNet) -> list[list[_Box]]:
+def _cell_boxes(netlist: Netlist, names: list[str]) -> list[list[_Box]]:
+    """Return a column of boxes for each layer of an unsimplified netlist, and last one for its outputs."""
+    cells = list(netlist.cells())
+    hidden = groupby(cells[: -netlist.outputs], lambda cell: cell.origin[0])
     layers = [
-        [
-            _Box(GATE_NAMES[function] if len(pins) == 2 else f"LUT {function:x}", pins)
-            for pins, function in zip(layer.wiring, layer.functions.tolist(), strict=True)
-        ]
-        for layer in network.layers
+        [_gate(cell) if cell.kind == LUT else _sum(cell, f"Σ ≥ {-cell.value}") for cell in run] for _, run in hidden
     ]
-    votes, cuts = network.votes, np.cumsum(network.votes.counts)[:-1]
-    names = [
-        f"{name}: Σ ≥ {-offset}" if network.fires else f"{name}: Σ" + f" {offset:+}" * bool(offset)
-        for name, offset in zip(output_names(network), votes.offsets.tolist(), strict=True)
-    ]
-    return [*layers, list(map(_Box, names, np.split(votes.nodes, cuts), np.split(votes.weights, cuts)))]
+    return [*layers, list(map(_score, cells[-netlist.outputs :], names))]
 
 
-def _neurons(network: ThresholdNet) -> list[list[_Box]]:
-    layers = []
-    for layer in network.layers:
-        scored = network.fired is None and layer is network.layers[-1]
-        layers.append(
-            [
-                _Box(f"Σ {bias:+g}" if scored else f"Σ ≥ {0 - bias:g}", layer.wiring[g, p], layer.weights[g, f])
-                for (g, f, p), bias in np.ndenumerate(layer.bias.astype(float))
-            ]
-        )
-    last = network.inputs + network.units - network.outputs + np.arange(network.outputs)
-    nodes = last if network.fired is None else network.fired
-    return [
-        *layers,
-        [_Box(name, np.array([node]), np.ones(1)) for name, node in zip(output_names(network), nodes, strict=True)],
-    ]
+def _gate(cell: Cell) -> _Box:
+    """`Luts` lowers a gate to its own function, on its pins in reverse."""
+    text = GATE_NAMES[cell.value] if len(cell.pins) == 2 else f"LUT {cell.value:x}"
+    return _Box(text, _nodes(cell)[::-1])
+
+
+def _score(cell: Cell, name: str) -> _Box:
+    if cell.value:
+        return _sum(cell, f"{name}: Σ {cell.value:+}")
+    return _sum(cell, name if cell.weights == [1] else f"{name}: Σ")
+
+
+def _sum(cell: Cell, text: str) -> _Box:
+    return _Box(text, _nodes(cell), np.array(cell.weights))
+
+
+def _nodes(cell: Cell) -> Array:
+    """Number what a cell reads as the boxes are numbered, with `ZERO` for the constant."""
+    return np.array([(pin >> 1) + ZERO for pin in cell.pins], int)

@@ -15,14 +15,13 @@ from logic2hw.arrays import Array
 from logic2hw.circuit import Circuit
 from logic2hw.errors import about
 from logic2hw.formats.data import keep_data
-from logic2hw.networks import GateNet, HexGrid, ThresholdNet
-from logic2hw.networks.accuracy import correct_rows
 from logic2hw.networks.validation import require
 from logic2hw.rows import Data, Rows, read_rows, samples_of
 from logic2hw.views.decision import draw_decisions
 from logic2hw.views.diagram import draw_diagram, is_small, tallest
 from logic2hw.views.figures import new_figure, save_figure
 from logic2hw.views.grid import grid_figure
+from logic2hw.views.layer_table import draw_layer_table, table_inches
 from logic2hw.views.layers import draw_layers
 from logic2hw.views.nodes import short
 
@@ -54,7 +53,7 @@ def show(
     keep_data(output, [None if rows is None else rows.path])
     with about(rows.path if rows and rows.path else "the data"):
         scores = circuit.simulate(rows.samples) if rows else None
-        right = None if not rows or rows.y is None or scores is None else correct_rows(circuit.netlist, scores, rows.y)
+        right = None if not rows or rows.y is None or scores is None else circuit.correct_rows(scores, rows.y)
     with about("the input"):
         bits = None if sample is None else samples_of(network, sample, encoded).bits()
         require(bits is None or len(bits) == 1, "is not one sample", "Give a value for each feature.")
@@ -62,7 +61,7 @@ def show(
     title = [short(circuit.path.name if circuit.path else circuit.name), network.kind]
     title += [f"{network.inputs:,} in, {network.outputs:,} out"]
     title += [] if right is None else [f"{right.sum():,} of {len(right):,} rows right"]
-    if bits is not None and not isinstance(network, HexGrid):
+    if bits is not None and not network.grid:
         label = int(circuit.predict(bits, encoded=True)[0])
         title.append(f"this input gives {short(circuit.class_name(label))}")
     figure.suptitle("  ·  ".join(title))
@@ -77,12 +76,12 @@ def show(
 
 def _figure(circuit: Circuit, bits: Array | None, rows: Rows | None) -> tuple[Figure, list[str]]:
     network = circuit.network
-    if isinstance(network, HexGrid):
-        return grid_figure(circuit, network, bits, rows), ["grid", "curve"]
-    assert isinstance(network, GateNet | ThresholdNet)
-    small = is_small(network)
+    if network.grid:
+        return grid_figure(circuit, network.grid, bits, rows), ["grid", "curve"]
     heights = {"decision map": 5.0} if network.features == 2 else {}
-    if small:
+    if not network.graph.is_flat:
+        heights["graph"] = table_inches(network.graph)
+    elif is_small(network):
         heights["diagram"] = max(4, 1.2 + 0.28 * tallest(network))
     else:
         heights["layers"] = min(10, 2.6 + 0.45 * len(network.widths))
@@ -90,10 +89,12 @@ def _figure(circuit: Circuit, bits: Array | None, rows: Rows | None) -> tuple[Fi
     parts = figure.subfigures(len(heights), squeeze=False, height_ratios=list(heights.values()))[:, 0]
     if network.features == 2:
         draw_decisions(parts[0], circuit, rows)
-    if small:
+    if "graph" in heights:
+        draw_layer_table(parts[-1].subplots(), network.graph)
+    elif "diagram" in heights:
         draw_diagram(parts[-1].subplots(), network, bits)
     else:
-        draw_layers(parts[-1], circuit, network)
+        draw_layers(parts[-1], circuit)
     return figure, list(heights)
 
 
@@ -102,7 +103,7 @@ def _page(circuit: Circuit, figure: Figure, views: list[str]) -> str:
     facts = {
         key.replace("_", " "): ", ".join(map(str, value)) if isinstance(value, list) else str(value)
         for key, value in circuit.info().items()
-        if value is not None
+        if value is not None and key != "graph"
     } | {"reading": circuit.summary()["reading"]}
     return _PAGE.format(
         name=html.escape(circuit.path.name if circuit.path else circuit.name),

@@ -3,6 +3,7 @@
 import numpy as np
 
 from logic2hw.arrays import Array
+from logic2hw.netlist import Netlist
 from logic2hw.networks import Binary, Network, Thermometer
 from logic2hw.simulate.signals import node_values, unpack_rows
 
@@ -12,10 +13,10 @@ GATE_NAMES = (
 _LONGEST = 24
 
 
-def active_nodes(network: Network, bits: Array) -> Array:
-    """Which inputs and units are 1, in the network's own numbering."""
-    values = unpack_rows(node_values(network.lower(), bits[None]), 1)
-    return values[1 : 1 + network.inputs + network.units, 0].astype(bool)
+def active_nodes(netlist: Netlist, bits: Array) -> Array:
+    """Return which of the inputs, and then which of the cells before the outputs, are 1."""
+    values = unpack_rows(node_values(netlist, bits[None]), 1)
+    return values[1 : -netlist.outputs, 0].astype(bool)
 
 
 def short(name: str) -> str:

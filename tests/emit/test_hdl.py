@@ -6,12 +6,12 @@ import pytest
 from amaranth.sim import Simulator
 
 from logic2hw import Circuit, InputError, emit
-from logic2hw.networks import ThresholdNet
+from logic2hw.networks import dense_net
 from logic2hw.synth import FAMILIES, synthesize
 from logic2hw.tools import yosys
 from tests import nets
 
-CONSTANT = ThresholdNet.dense([np.zeros((2, 3))], [np.array([-2, 5])], fires=False)
+CONSTANT = dense_net([np.zeros((2, 3))], [np.array([-2, 5])], fires=False)
 
 
 @pytest.mark.parametrize("seed", range(7))

@@ -8,10 +8,10 @@ from logic2hw import Circuit
 from logic2hw.explain import Explainer, compare, gradients, probability
 from logic2hw.explain.fanin import FanIn
 from logic2hw.explain.switching import against, switch_dist
+from logic2hw.graph import Luts, Votes
 from logic2hw.netlist import Builder
-from logic2hw.networks import GateLayer, GateNet, Votes
 from logic2hw.simulate.signals import node_values, unpack_rows
-from tests.nets import all_rows, bits, gate_net, netlists, networks, seeds, threshold_net
+from tests.nets import all_rows, bits, chain_of, gate_net, netlists, networks, seeds, threshold_net, weights_of
 
 
 def explainer_of(network, rows=70):
@@ -50,8 +50,8 @@ def test_tracing_is_sound_through_inverted_constant_and_repeated_pins(netlist, s
     [(1, [1, 1], [1, 1]), (7, [1, 0], [1, 0]), (6, [0, 1], [-1, 1]), (8, [0, 0], [-1, -1]), (3, [1, 1], [1, 0])],
 )
 def test_one_gate(gate, row, expected):
-    layer = GateLayer(np.array([[0, 1]] * 2), np.array([gate, 0], np.uint8))
-    explainer = explainer_of(GateNet(inputs=2, layers=[layer], votes=Votes.group_sum(np.array([2, 3]), 2)))
+    layer = Luts(np.array([[0, 1]] * 2), np.array([gate, 0], np.uint8))
+    explainer = explainer_of(chain_of(2, layer, Votes.group_sum(np.arange(2), 2)))
     assert explainer.local_map(np.array(row), 0).tolist() == expected
     alone = Explainer(explainer.circuit, [row] * 3)
     assert alone.class_map(0).tolist() == alone.class_map(0, analytic=True).tolist() == expected
@@ -92,7 +92,7 @@ def test_gradients_are_those_of_the_real_valued_gates(seed):
 def test_a_neurons_gradient_has_the_signs_of_its_weights():
     network = threshold_net([9, 1], weight=3)
     slopes = gradients.vanilla(network.lower(), np.ones(9), 0)
-    assert (np.sign(slopes) == np.sign(network.layers[0].weights.ravel())).all()
+    assert (np.sign(slopes) == np.sign(weights_of(network)[0].ravel())).all()
 
 
 @given(networks)

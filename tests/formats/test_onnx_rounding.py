@@ -7,7 +7,6 @@ from hypothesis import strategies as st
 
 import logic2hw
 from logic2hw import InputError
-from logic2hw.networks.close_calls import close_call_counter
 from tests.formats.graphs import CASES, Chain, outputs
 
 
@@ -39,7 +38,7 @@ def test_exact_sums_and_sums_off_their_thresholds_have_no_close_calls(tmp_path, 
 def test_onnxruntime_differs_only_on_rows_with_close_calls(tmp_path_factory, inputs, scale, steps, seed):
     path = net(tmp_path_factory.getbasetemp() / "close.onnx", inputs, scale, scale * steps, neurons=3, seed=seed)[0]
     circuit, x = logic2hw.load(path, exact_arithmetic=True), Chain([], seed).floats(200, inputs)
-    counter = close_call_counter(circuit.network)
+    counter = circuit.network.close_calls
     is_close = counter.forward(circuit.encode(x))[:, 0] > 0 if counter else np.zeros(len(x), bool)
     assert (circuit.reference(x) == outputs(path, x))[~is_close].all()
 
@@ -92,6 +91,6 @@ def test_a_logit_that_lands_on_zero_is_a_comparison_too(tmp_path):
 def test_a_brevitas_net_differs_from_its_source_only_on_close_calls():
     rows = np.load(CASES / "rounding-decides.npz")
     circuit = logic2hw.load(CASES / "rounding-decides.onnx", exact_arithmetic=True)
-    is_clear = close_call_counter(circuit.network).forward(circuit.encode(rows["x"]))[:, 0] == 0
+    is_clear = circuit.network.close_calls.forward(circuit.encode(rows["x"]))[:, 0] == 0
     assert is_clear.any()
     assert (circuit.predict(rows["x"]) == rows["y"])[is_clear].all()

@@ -9,6 +9,7 @@ import logic2hw
 from logic2hw import Circuit, InputError
 from tests import nets
 from tests.formats.modules import module, state_dict
+from tests.nets import weights_of
 
 OR, NAND, AND = ([1, 1], -1), ([-1, -1], 1), ([1, 1], -2)
 
@@ -151,6 +152,4 @@ def test_twelve_layers_come_back_from_plain_safetensors_in_order(tmp_path):
     circuit.save(tmp_path / "m.safetensors")
     again = logic2hw.load(tmp_path / "m.safetensors")
     assert (again.scores(x) == circuit.reference(x)).all()
-    assert all(
-        (a.weights == b.weights).all() for a, b in zip(again.network.layers, circuit.network.layers, strict=True)
-    )
+    assert all((a == b).all() for a, b in zip(weights_of(again.network), weights_of(circuit.network), strict=True))

@@ -4,7 +4,7 @@ from hypothesis import given, settings
 
 from logic2hw import Circuit, InputError
 from logic2hw.graph import OPERATORS, Concat, Graph, GraphBuilder, Input, Layer, Luts, Window
-from logic2hw.networks.graph_net import GraphNet
+from logic2hw.networks import Network
 from logic2hw.simulate import Simulator
 from tests.graph.random_graphs import graph_of
 from tests.nets import bits, seeds
@@ -66,7 +66,7 @@ def test_a_graph_too_large_to_unroll_runs_and_says_so():
     builder = GraphBuilder((64, 64, 16), width=8)
     sums = builder.convolution(builder.input, Window.of((3, 3)), np.ones((64, 3, 3, 16)))
     graph = builder.finish(builder.sum_pool(builder.thresholds(sums, 1), Window.of((62, 62))))
-    circuit = Circuit(GraphNet(graph=graph))
+    circuit = Circuit(Network(graph=graph))
     assert circuit.scores(np.ones((1, graph.inputs), np.uint8)).tolist() == [[62 * 62] * 64]
     with pytest.raises(InputError, match="unrolled, the model has up to"):
         graph.lower()

@@ -5,8 +5,9 @@ import pytest
 from hypothesis import given
 
 from logic2hw import Circuit, InputError
+from logic2hw.graph import Luts, Votes
 from logic2hw.netlist import Readout
-from logic2hw.networks import Binary, GateLayer, GateNet, HexGrid, Legend, Thermometer, ThresholdNet, Votes
+from logic2hw.networks import Binary, HexGrid, Legend, Network, Thermometer, dense_net
 from logic2hw.networks.hexgrid import OR, row_widths
 from tests import nets
 
@@ -18,8 +19,8 @@ def test_lowering_keeps_the_function(network):
 
 
 def test_gate_ids_are_those_of_difflogic():
-    layer = GateLayer(np.array([[0, 1]] * 4), np.array([1, 3, 6, 7], np.uint8))
-    net = GateNet(inputs=2, layers=[layer], votes=Votes.group_sum(np.arange(2, 6), 4))
+    layer = Luts(np.array([[0, 1]] * 4), np.array([1, 3, 6, 7], np.uint8))
+    net = nets.chain_of(2, layer, Votes.group_sum(np.arange(4), 4))
     assert net.forward(np.array([[0, 1], [1, 0], [1, 1]], np.uint8)).tolist() == [
         [0, 0, 1, 1],
         [0, 1, 1, 1],
@@ -28,13 +29,13 @@ def test_gate_ids_are_those_of_difflogic():
 
 
 def test_a_neuron_fires_at_zero():
-    assert Circuit(ThresholdNet.dense([np.array([[-1]])], [np.array([0])])).predict([[0], [1]]).tolist() == [1, 0]
+    assert Circuit(dense_net([np.array([[-1]])], [np.array([0])])).predict([[0], [1]]).tolist() == [1, 0]
 
 
 def test_binary_fractions_are_lowered_exactly():
     weights, bias = np.array([[0.5, -0.25, 0.125, 1.5]], np.float32), np.array([-0.3], np.float32)
     x = nets.all_rows(4)
-    assert (Circuit(ThresholdNet.dense([weights], [bias])).scores(x) == (x @ weights.T + bias >= 0)).all()
+    assert (Circuit(dense_net([weights], [bias])).scores(x) == (x @ weights.T + bias >= 0)).all()
 
 
 @pytest.mark.parametrize(
@@ -42,7 +43,7 @@ def test_binary_fractions_are_lowered_exactly():
 )
 def test_other_weights_are_refused(weight, message):
     with pytest.raises(InputError, match=message):
-        ThresholdNet.dense([np.array([[weight, 3]], np.float32)], [np.zeros(1)])
+        dense_net([np.array([[weight, 3]], np.float32)], [np.zeros(1)])
 
 
 def test_the_published_grid_has_372_cells():
@@ -50,7 +51,7 @@ def test_the_published_grid_has_372_cells():
 
 
 def test_a_grid_of_ors_spreads_its_input():
-    grid = HexGrid.on_unit_interval(2, 10, 1, np.full(20, OR))
+    grid = Network.of_grid(HexGrid(2, 10, 1, np.full(20, OR)))
     assert Circuit(grid).scores([0, 0.1, 0.5, 1]).ravel().tolist() == [0, 1 + 2, 4 + 5 + 6, 9 + 10]
 
 

@@ -4,7 +4,7 @@ from hypothesis import given
 import logic2hw
 from logic2hw import Circuit
 from logic2hw.arrays import every_row
-from logic2hw.networks import ThresholdNet
+from logic2hw.networks import dense_net
 from logic2hw.passes import resynthesize, simplify
 from logic2hw.passes.resynthesis import unfired
 from tests.nets import all_rows, bits, evaluate, gate_net, netlists, seeds, threshold_net
@@ -13,7 +13,7 @@ from tests.nets import all_rows, bits, evaluate, gate_net, netlists, seeds, thre
 def parity(inputs):
     """A neuron for each count of ones, and signs that alternate."""
     weights = [np.ones((inputs, inputs), int), (-1) ** np.arange(inputs)[None]]
-    return Circuit(ThresholdNet.dense(weights, [-1 - np.arange(inputs), np.array([-1])]))
+    return Circuit(dense_net(weights, [-1 - np.arange(inputs), np.array([-1])]))
 
 
 @given(netlists)

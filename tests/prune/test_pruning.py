@@ -8,16 +8,17 @@ from PIL import Image
 import logic2hw
 from logic2hw import Circuit, InputError
 from logic2hw.deploy.fitting import budget
-from logic2hw.networks import Legend, ThresholdNet
+from logic2hw.networks import Legend, dense_net
+from logic2hw.networks.threshold import dense_chain
 from logic2hw.passes.resynthesis import unfired
 from logic2hw.prune import Budget, candidates, prune
 from logic2hw.prune.cone import best_threshold
 from logic2hw.prune.judging import _interval
 from logic2hw.prune.kernels import twins
 from logic2hw.prune.rebuild import rebuild
-from logic2hw.simulate.signals import node_values, pack_rows, unpack_rows
+from logic2hw.simulate.signals import pack_rows
 from logic2hw.synth import FAMILIES, synthesize
-from tests.nets import all_rows, bits, gate_net, hex_grid, networks, ranked_net, seeds, threshold_net
+from tests.nets import all_rows, bits, gate_net, hex_grid, networks, ranked_net, seeds, threshold_net, with_operator
 
 
 def clustered(rows, seed):
@@ -30,13 +31,11 @@ def clustered(rows, seed):
 def parent():
     """Random gates, each voting for or against its class as it responds to that class's patterns."""
     network, patterns = gate_net(40, [400, 600], 3, 1), bits(12, 40, 5)
-    values = unpack_rows(node_values(network.lower(), patterns), 12)[1 + network.votes.nodes].reshape(3, 200, 12)
+    values = list(network.graph.values(patterns))[-2].T.reshape(3, 200, 12)
     wanted = 3 * (np.arange(12) % 3 == np.arange(3)[:, None]) - 1
-    votes = replace(network.votes, weights=np.sign(values @ wanted[..., None]).ravel())
-    offsets = -replace(network, votes=votes).forward(patterns).sum(axis=0) // 12
-    return Circuit(
-        replace(network, votes=replace(votes, offsets=offsets), legend=Legend(classes=("ant", "bee", "fly")))
-    )
+    network = with_operator(network, -1, weights=np.sign(values @ wanted[..., None]).ravel())
+    network = with_operator(network, -1, offsets=-network.forward(patterns).sum(axis=0) // 12)
+    return Circuit(replace(network, legend=Legend(classes=("ant", "bee", "fly"))))
 
 
 @pytest.fixture
@@ -72,9 +71,9 @@ def test_a_wide_net_is_proved_equal():
 
 def test_ablation_removes_a_neuron_that_only_its_context_makes_idle():
     first = np.array([[1, 1, 1, 1, 1], [1, -1, 1, -1, 1], [1, 1, 1, 1, 1], [-1, 1, 1, 1, -1], [1, 1, -1, -1, 1]])
-    network = ThresholdNet.dense([first, np.array([[9, 1, 9, 1, 1]])], [np.array([-2, -1, -4, -1, -1]), np.array([-9])])
+    network = dense_net([first, np.array([[9, 1, 9, 1, 1]])], [np.array([-2, -1, -4, -1, -1]), np.array([-9])])
     made = prune(Circuit(network)).circuit.network
-    assert made.is_dense_chain and made.widths == [1]
+    assert dense_chain(made.graph) and made.widths == [1]
 
 
 def test_parity8(cli, corpus, tmp_path):

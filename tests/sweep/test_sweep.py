@@ -123,7 +123,7 @@ def test_a_sweep_resumes_after_ctrl_c_and_survives_a_killed_worker(cluster, tmp_
         facts = json.loads(second.communicate()[0])
     assert (second.returncode, facts["resumed"], facts["failed"]) == (0, len(done), 0)
     assert done == {path: path.stat().st_mtime_ns for path in done}
-    assert [logic2hw.load(out / row["saved"]).network.rows for row in results(out)] == list(range(12, 18))
+    assert [logic2hw.load(out / row["saved"]).network.grid.rows for row in results(out)] == list(range(12, 18))
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from logic2hw.train.examples import read_examples
 from logic2hw.train.hardening import Rounding
 from logic2hw.train.relaxed import RelaxedLayer
 from models.make import circle
-from tests.nets import all_rows
+from tests.nets import all_rows, weights_of
 
 PAIRS = all_rows(2)
 XOR = PAIRS[:, 0] ^ PAIRS[:, 1]
@@ -26,7 +26,7 @@ def test_parity_evolves_on_ten_seeds_in_half_the_published_generations(weights, 
     for seed in range(10):
         circuit = train_threshold((x, x.sum(axis=1) % 2), weights=weights, generations=5271, seed=seed).circuit
         assert (circuit.reference(x)[:, 0] == x.sum(axis=1) % 2).all()
-        assert all(set(layer.weights.ravel()) <= allowed for layer in circuit.network.layers)
+        assert all(set(matrix.ravel()) <= allowed for matrix in weights_of(circuit.network))
 
 
 @settings(max_examples=30)

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import logic2hw
-from logic2hw.networks import HexGrid
+from logic2hw.networks import HexGrid, Network
 from logic2hw.networks.hexgrid import row_widths
 from logic2hw.train import NoGridError, train_hex
 
@@ -27,18 +27,18 @@ def grids(draw):
     rows, columns = draw(st.integers(2, 9)), draw(st.integers(1, 6))
     ramp = draw(st.integers(1, rows // 2))
     cells = np.random.default_rng(draw(st.integers(0, 999))).integers(3, size=sum(row_widths(rows, columns, ramp)))
-    return HexGrid.on_unit_interval(rows, columns, ramp, cells)
+    return Network.of_grid(HexGrid(rows, columns, ramp, cells))
 
 
 @given(grids())
 def test_sat_finds_a_grid_for_what_some_grid_computes(grid):
-    shape = {"rows": grid.rows, "columns": grid.inputs, "ramp": grid.ramp}
+    shape = {"rows": grid.grid.rows, "columns": grid.inputs, "ramp": grid.grid.ramp}
     found = train_hex(table(tenths_of(grid)), method="sat", **shape).circuit.network
     assert tenths_of(found).tolist() == tenths_of(grid).tolist()
 
 
 def test_sat_says_none_exactly_where_no_grid_of_the_size_exists():
-    every = (HexGrid.on_unit_interval(2, 3, 1, np.array(cells)) for cells in product(range(3), repeat=6))
+    every = (Network.of_grid(HexGrid(2, 3, 1, np.array(cells))) for cells in product(range(3), repeat=6))
     possible, solved = {tuple(tenths_of(grid)) for grid in every}, set()
     for scores in product(range(7), repeat=3):
         try:
@@ -53,7 +53,7 @@ def test_sat_says_none_exactly_where_no_grid_of_the_size_exists():
 @given(grids(), st.sampled_from([1, 64, 100]))
 def test_the_annealer_measures_the_error_that_the_model_has(grid, candidates):
     wanted = np.random.default_rng(grid.units).integers(grid.inputs + 1, size=grid.inputs)
-    shape = {"rows": grid.rows, "columns": grid.inputs, "ramp": grid.ramp}
+    shape = {"rows": grid.grid.rows, "columns": grid.inputs, "ramp": grid.grid.ramp}
     trained = train_hex(table(wanted), method="anneal", steps=30, candidates=candidates, penalty=0, **shape)
     error = np.abs(tenths_of(trained.circuit.network) - wanted).sum() / grid.inputs
     assert trained.charts[0].curves["best"][-1] == pytest.approx(error) == trained.facts["error"]

@@ -1,13 +1,13 @@
 import json
 import re
-from dataclasses import replace
 
 import numpy as np
 import pytest
 
 import logic2hw
 from logic2hw import Circuit
-from logic2hw.networks import Binary, GateLayer, Thermometer, Votes
+from logic2hw.graph import NodeBuilder, Votes
+from logic2hw.networks import Binary, Network, Thermometer
 from logic2hw.verify.checks import first_difference
 from logic2hw.verify.readback import DesignError
 from tests import nets
@@ -109,11 +109,9 @@ def test_hints_for_another_function_prove_nothing(lie):
     """The design and its hints agree with each other, and the hints claim to be the model's."""
     model = nets.gate_net(INPUTS, [90], 1)
     if lie == "table":
-        other = replace(
-            model, layers=[GateLayer(model.layers[0].wiring, model.layers[0].functions ^ (np.arange(90) == 7))]
-        )
+        other = nets.with_operator(model, 1, functions=model.graph.layers[1].operator.functions ^ (np.arange(90) == 7))
     else:
-        other = replace(model, votes=replace(model.votes, offsets=model.votes.offsets + 1))
+        other = nets.with_operator(model, -1, offsets=np.ones(1, np.int64))
     honest, wrong = Built(model), Built(other)
     hints = json.loads(wrong.hints)
     terms, constant, bits = hints["numbers"][0]
@@ -157,22 +155,21 @@ def test_what_is_no_plain_function_fails(old, new, cause):
 
 def test_models_with_other_gates_for_one_function_are_proved_equal():
     model = nets.gate_net(40, [60], 3)
-    wiring, functions = model.layers[0].wiring, model.layers[0].functions
-    masked = GateLayer(np.column_stack([40 + np.arange(60), wiring[:, 0]]), np.full(60, 6, np.uint8))
-    unmasked = GateLayer(np.column_stack([100 + np.arange(60), wiring[:, 0]]), np.full(60, 6, np.uint8))
-    layers = [GateLayer(wiring, functions), masked, unmasked]
-    check = logic2hw.equivalent(
-        Circuit(model), Circuit(replace(model, layers=layers, votes=Votes.group_sum(160 + np.arange(60), 3)))
-    )
+    gates, builder, xors = model.graph.layers[1].operator, NodeBuilder(40), np.full(60, 6, np.uint8)
+    plain = builder.add_gates(gates.wiring, gates.functions)
+    masked = builder.add_gates(np.column_stack([plain, gates.wiring[:, 0]]), xors)
+    unmasked = builder.add_gates(np.column_stack([masked, gates.wiring[:, 0]]), xors)
+    scores = builder.apply(Votes.group_sum(np.arange(60), 3), builder.gather(unmasked))
+    check = logic2hw.equivalent(Circuit(model), Circuit(Network(graph=builder.finish(scores))))
     assert (check.method, check.passed) == ("proved", True)
 
 
 def test_models_that_differ_on_one_row_are_told_apart():
     model = nets.threshold_net([40, 2], fires=False)
-    needle = nets.ThresholdNet.dense([np.ones((2, 40))], [np.array([-40, -41])])
-    never = nets.ThresholdNet.dense([np.ones((2, 40)) * np.resize([1, -1, -1], 40)], [np.array([-14, -41])])
+    needle = nets.dense_net([np.ones((2, 40))], [np.array([-40, -41])])
+    never = nets.dense_net([np.ones((2, 40)) * np.resize([1, -1, -1], 40)], [np.array([-14, -41])])
     assert logic2hw.equivalent(Circuit(model), Circuit(model)).passed
-    nothing = replace(needle, layers=[replace(needle.layers[0], bias=needle.layers[0].bias - 1)])
+    nothing = nets.with_operator(needle, 1, bias=np.array([-41, -42]))
     assert (
         logic2hw.equivalent(Circuit(nothing), Circuit(never)).mismatch.row.tolist() == np.resize([1, 0, 0], 40).tolist()
     )

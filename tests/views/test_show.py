@@ -48,8 +48,9 @@ def test_a_large_net_is_summarised(tmp_path, network):
 
 @given(st.integers(2, 12), st.integers(1, 7), st.integers(1, 6))
 def test_a_cell_is_drawn_between_the_parents_that_it_computes_from(rows, columns, ramp):
-    grid, x = hex_grid(rows, columns, min(ramp, rows // 2)), bits(1, columns, rows)[0]
-    centres, on = _centres(grid), np.append(active_nodes(grid, x), False)
+    network, x = hex_grid(rows, columns, min(ramp, rows // 2)), bits(1, columns, rows)[0]
+    grid = network.grid
+    centres, on = _centres(grid), np.append(active_nodes(network.lower(), x), False)
     offsets = centres[grid.parents, 0] - centres[columns:, :1]
     assert ((offsets == [-0.5, 0.5]) | (grid.parents == ZERO)).all()
     a, b = on[grid.parents].T
@@ -58,7 +59,7 @@ def test_a_cell_is_drawn_between_the_parents_that_it_computes_from(rows, columns
 
 def test_the_lit_cells_of_the_last_row_add_up_to_the_output():
     circuit = logic2hw.load(MODELS / "sine.l2hw")
-    cells = grid_figure(circuit, circuit.network, circuit.encode([[0.3]])[0], None).axes[0].collections[0]
+    cells = grid_figure(circuit, circuit.network.grid, circuit.encode([[0.3]])[0], None).axes[0].collections[0]
     assert (cells.get_facecolor()[-10:, 3] > 0.5) @ np.arange(1, 11) == 8
 
 

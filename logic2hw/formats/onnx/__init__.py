@@ -24,8 +24,7 @@ from logic2hw.formats.onnx.tracer import Tracer, monotone
 from logic2hw.formats.onnx.tracing import Traced
 from logic2hw.formats.onnx.units import Units
 from logic2hw.formats.probes import probe_rows
-from logic2hw.networks import ThresholdNet
-from logic2hw.networks.close_calls import close_call_counter
+from logic2hw.networks import Network
 from logic2hw.networks.samples import Samples
 from logic2hw.networks.validation import require
 
@@ -33,7 +32,7 @@ _NOISE_ROWS = 4
 _TOLERANCE = 1e-4
 
 
-def read_onnx(source: Path | bytes, hints: Hints) -> ThresholdNet:
+def read_onnx(source: Path | bytes, hints: Hints) -> Network:
     with decoding("an ONNX model"), np.errstate(all="ignore"):
         model = parse_model(source)
         given = model.only_input()
@@ -71,7 +70,7 @@ def _noisy_estimates(graph: Graph, given: Input, simplified: Simplified, on: Eva
 
 
 def _require_agreement(
-    network: ThresholdNet,
+    network: Network,
     real_outputs: Callable[[Array], Array],
     source_outputs: Callable[[Array], Array],
     input_type: np.dtype,
@@ -82,7 +81,7 @@ def _require_agreement(
     if input_type.kind != "f":
         rows = np.floor(rows).clip(*integer_limits(input_type))
     bits = Samples(network, rows).bits()
-    counter = close_call_counter(network)
+    counter = network.close_calls
     clear = np.flatnonzero(counter.forward(bits)[:, 0] == 0) if counter else np.arange(len(rows))
     expected = real_outputs(network.forward(bits))
     tolerance = max(_TOLERANCE, 4 * float(np.finfo(output_type).eps) if output_type.kind == "f" else 0)

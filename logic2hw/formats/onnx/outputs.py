@@ -11,14 +11,16 @@ from logic2hw.formats.onnx.operators.elementwise import sigmoid
 from logic2hw.formats.onnx.tracing import Step, Sums, Traced
 from logic2hw.formats.onnx.units import Units
 from logic2hw.netlist import Readout
-from logic2hw.networks import ZERO, Legend, Provenance, ThresholdLayer, ThresholdNet
+from logic2hw.networks import ZERO, Legend, Network, Provenance, ThresholdLayer
+from logic2hw.networks.close_calls import close_call_counter
+from logic2hw.networks.threshold import threshold_graph
 from logic2hw.networks.validation import MAX_OUTPUTS, MAX_RANKS, require, require_at_most, require_finite
 
 _STRAIGHTNESS = 1e-3  # of the greatest output, which the rounding of float16 stays within
 _STRAIGHTNESS_POINTS = 17
 
 
-def finish(units: Units, x: Traced) -> tuple[ThresholdNet, Callable[[Array], Array]]:
+def finish(units: Units, x: Traced) -> tuple[Network, Callable[[Array], Array]]:
     """The network, and the function from its scores to the graph's outputs."""
     if x.source is None:
         raise InputError("the graph has no MatMul, Gemm or Conv", "Export a threshold net.")
@@ -43,15 +45,13 @@ def finish(units: Units, x: Traced) -> tuple[ThresholdNet, Callable[[Array], Arr
             readout = readout.with_classes(linear[0] > 0, lowest)
             is_positive = logits.with_step(Step(lambda logit: logit > 0, ()), x.shape, np.dtype(bool))
             units.note_close_calls(x.source, is_positive, is_positive.first_change(x.low))
-    network = ThresholdNet(
-        inputs=units.inputs,
+    network = Network(
+        graph=threshold_graph(units.inputs, layers, fired),
         encoder=units.encoder,
         readout=readout,
         legend=Legend(units.shape[1:]),
         provenance=Provenance().assuming(*units.assumptions),
-        layers=layers,
-        fired=fired,
-        close_calls=units.close_calls,
+        close_calls=close_call_counter(units.inputs, layers, units.close_calls),
     )
     return network, lambda scores: values[np.arange(len(values)), scores - lowest]
 

@@ -6,32 +6,28 @@ from pathlib import Path
 from typing import Any
 
 from logic2hw import files
-from logic2hw.errors import InputError
+from logic2hw.output_folder import OutputFolder
 
 _MANIFEST, _GENERATOR = "sweep.json", "logic2hw sweep"
 
 
-class Store:
+class Store(OutputFolder):
     """A point is `points/KEY.json`, and its model beside it. The key is a hash of its commands and its inputs."""
 
     def __init__(self, path: Path, inputs: Iterable[Path]) -> None:
-        if path.exists() and not path.is_dir():
-            raise InputError("is a file, not a folder", "Name a folder.", str(path))
-        self.path, self._inputs, self._ours = path, list(inputs), set[str]()
+        super().__init__(path, inputs)
         if (path / _MANIFEST).exists():
             manifest = _read(path / _MANIFEST)
             if manifest.get("generator") != _GENERATOR or not isinstance(manifest.get("files"), list):
-                raise self._in_the_way(_MANIFEST)
-            self._ours = set(map(str, manifest["files"]))
+                raise self.in_the_way(_MANIFEST)
+            self.written = dict.fromkeys(map(str, manifest["files"]))
 
     def claim(self, names: Iterable[str]) -> None:
         """Record the files as ours before any is written, so that they are known after an interruption."""
         for name in names:
-            files.keep_inputs(self.path / name, self._inputs)
-            if (self.path / name).is_symlink() or (name not in self._ours and (self.path / name).exists()):
-                raise self._in_the_way(name)
-            self._ours.add(name)
-        self.write(_MANIFEST, json.dumps({"generator": _GENERATOR, "files": sorted(self._ours)}, indent=1).encode())
+            self.require_ours(name)
+            self.written[name] = None
+        self.write(_MANIFEST, json.dumps({"generator": _GENERATOR, "files": sorted(self.written)}, indent=1).encode())
 
     def write(self, name: str, content: bytes) -> None:
         files.write(self.path / name, content)
@@ -54,10 +50,6 @@ class Store:
             record = record | {"model": model_name}
         self.write(record_name, json.dumps(record, indent=1).encode())
         return record
-
-    def _in_the_way(self, name: str) -> InputError:
-        remedy = "Move it away, or choose another folder."
-        return InputError("is in the way, and no sweep wrote it", remedy, str(self.path / name))
 
 
 def _read(path: Path) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 
-from logic2hw.verify.graph import XOR, Graph, simulate
+from logic2hw.verify.graph import XOR, Graph, negated, simulate, translated
 from logic2hw.verify.machine import Machine
 from logic2hw.verify.solver import Deadline, IncrementalSolver
 
@@ -31,7 +31,7 @@ class _Unrolling:
     def __init__(self, machine: Machine, clocks: int) -> None:
         self._machine = machine
         self.graph = Graph(clocks * machine.input_bits + len(machine.next_state))
-        self._unused = iter(range(2, 2 * self.graph.inputs + 2, 2))
+        self._unused = iter(self.graph.leaves()[1:])
 
     def free_signal(self) -> int:
         return next(self._unused)
@@ -40,14 +40,10 @@ class _Unrolling:
         """Return the assertions and the next state, from this state and any inputs."""
         machine = self._machine
         signals = [0, *islice(self._unused, machine.input_bits), *state]
-
-        def copied(signal: int) -> int:
-            return signals[signal >> 1] ^ (signal & 1)
-
         for pins, table in machine.graph.gates[len(signals) :]:
-            signals.append(self.graph.gate([copied(pin) for pin in pins], table))
-        assertions = {name: copied(signal) for name, (signal,) in machine.outputs.items()}
-        return assertions, [copied(signal) for signal in machine.next_state]
+            signals.append(self.graph.gate([translated(pin, signals) for pin in pins], table))
+        assertions = {name: translated(signal, signals) for name, (signal,) in machine.outputs.items()}
+        return assertions, [translated(signal, signals) for signal in machine.next_state]
 
 
 def violations(machine: Machine, clocks: int, deadline: Deadline) -> Iterator[tuple[int, str]]:
@@ -58,7 +54,7 @@ def violations(machine: Machine, clocks: int, deadline: Deadline) -> Iterator[tu
         for clock in range(clocks):
             deadline.check()
             assertions, state = unrolling.clock(state)
-            yield from ((clock, name) for name, signal in assertions.items() if solver.possible([signal ^ 1]))
+            yield from ((clock, name) for name, signal in assertions.items() if solver.possible([negated(signal)]))
 
 
 def step(machine: Machine, classes: Sequence[int], deadline: Deadline) -> Step:
@@ -86,9 +82,9 @@ def step(machine: Machine, classes: Sequence[int], deadline: Deadline) -> Step:
     with IncrementalSolver(graph, deadline) as solver:
         solver.assume(assumed.values())
         cases = list(islice(_cases(solver, differences), _MOST_COUNTEREXAMPLES))
-        solver.assume(signal ^ 1 for signal in differences)
+        solver.assume(negated(signal) for signal in differences)
         for name, signal in asserted.items():
-            if solver.possible([signal ^ 1]):
+            if solver.possible([negated(signal)]):
                 return Step(open_assertion=name)
     return Step(changes=_values(graph, changes, cases)) if cases else Step()
 

@@ -4,13 +4,15 @@ import math
 from collections import deque
 
 from logic2hw.netlist import LUT, Netlist, Readout
-from logic2hw.verify.graph import AND, CHOICE, MAJORITY, OR, PARITY, Graph
-from logic2hw.verify.linear import Form, form_of, modulo
+from logic2hw.verify.graph import AND, CHOICE, FALSE, MAJORITY, OR, PARITY, TRUE, Graph, negated, translated
+from logic2hw.verify.linear import CONSTANT, Form, bounds, form_of, modulo
 
 _SMALL = 3  # inputs, up to which a neuron is written as its truth table
 
 
 class Meaning:
+    """A number is a list of signals, the lowest bit first."""
+
     def __init__(self, graph: Graph) -> None:
         self._graph = graph
         self._numbers: dict[object, list[int]] = {}
@@ -23,93 +25,132 @@ class Meaning:
         return _key(form, width) in self._numbers
 
     def scores(self, netlist: Netlist) -> list[Form]:
-        signals, scores = list(range(0, 2 * netlist.first_cell, 2)), []
+        """Add the netlist's gates and neurons to the graph, and return the sum of each output."""
+        signals = self._graph.leaves()
+        first_output = netlist.nodes - netlist.outputs
+        scores = []
         for cell in netlist.cells():
-            pins = [signals[pin >> 1] ^ (pin & 1) for pin in cell.pins]
+            pins = [translated(pin, signals) for pin in cell.pins]
             if cell.kind == LUT:
                 signals.append(self._graph.gate(pins, cell.value))
-            elif cell.node < netlist.nodes - netlist.outputs:
-                signals.append(self._fires(form_of(zip(cell.weights, pins, strict=True), cell.value)))
+                continue
+            total = form_of(zip(cell.weights, pins, strict=True), cell.value)
+            if cell.node < first_output:
+                signals.append(self._fires(total))
             else:
-                scores.append(form_of(zip(cell.weights, pins, strict=True), cell.value))
+                scores.append(total)
         return scores
 
     def number(self, form: Form, width: int) -> list[int]:
-        """The sum's lowest bits. If none are known, it is added up with full adders."""
-        if not self.knows(form, width):
-            terms = [(abs(weight), 2 * node + (weight < 0)) for node, weight in form.items() if node]
-            terms.append((form.get(0, 0) + sum(-weight for weight, signal in terms if signal & 1), 1))
-            bits, carries = [], list[int]()
-            for place in range(width):
-                column, carries = deque([*(signal for weight, signal in terms if weight >> place & 1), *carries]), []
-                while len(column) > 1:
-                    three = [column.popleft() if column else 0 for _ in range(3)]
-                    column.append(self._graph.gate(three, PARITY))
-                    carries.append(self._graph.gate(three, MAJORITY))
-                bits.append(column[0] if column else 0)
-            self.know(form, bits)
-        return self._numbers[_key(form, width)]
+        """Return the sum's lowest bits: those that are known, or else new ones."""
+        key = _key(form, width)
+        if key not in self._numbers:
+            self._numbers[key] = self._added_up(form, width)
+        return self._numbers[key]
 
     def label(self, scores: list[list[int]], signed: bool, readout: Readout) -> list[int]:
-        """The lowest class of the greatest score, or rank. Of two neighbours, the second wins only if it is greater."""
-        keys = [[*bits[:-1], bits[-1] ^ signed] for bits in scores]
+        """Return the lowest class of the greatest score, or rank. A lone output gives its class or its score."""
+        width = len(scores[0])
+        # With its sign bit inverted, a signed number counts up from its least value.
+        keys = [[*bits[:-1], negated(bits[-1])] if signed else bits for bits in scores]
         if cut := readout.cut:
-            least_score = -(2 ** (len(keys[0]) - 1)) if signed else 0
+            least_score = -(2 ** (width - 1)) if signed else 0
             is_upper = self._reaches(keys[0], cut.score - least_score)
-            return [is_upper if cut.upper else is_upper ^ 1]
+            return [is_upper if cut.upper else negated(is_upper)]
         if len(scores) == 1:
             return scores[0]
-        if (ranks := readout.rank_table(len(scores[0]), signed)) is not None:
-            digits = range(max(1, int(ranks.max()).bit_length()))
+        ranks = readout.rank_table(width, signed)
+        if ranks is not None:
+            places = range(max(1, int(ranks.max()).bit_length()))
             keys = [
-                [self._look_up((row >> i & 1).tolist(), key) for i in digits]
-                for row, key in zip(ranks, keys, strict=True)
+                [self._look_up((table >> place & 1).tolist(), key) for place in places]
+                for table, key in zip(ranks, keys, strict=True)
             ]
+        return self._first_greatest(keys)
+
+    def _added_up(self, form: Form, width: int) -> list[int]:
+        """Add the terms with full adders, a column of equal worth at a time."""
+        least, _ = bounds(form)
+        # A negative weight counts its node's complement, from the least value up.
+        terms = [(abs(weight), 2 * node + (weight < 0)) for node, weight in form.items() if node != CONSTANT]
+        terms.append((least, TRUE))
+        bits = []
+        carries: list[int] = []
+        for place in range(width):
+            column = deque([*(signal for weight, signal in terms if weight >> place & 1), *carries])
+            carries = []
+            while len(column) > 1:
+                three = [column.popleft() if column else FALSE for _ in range(3)]
+                column.append(self._graph.gate(three, PARITY))
+                carries.append(self._graph.gate(three, MAJORITY))
+            bits.append(column[0] if column else FALSE)
+        return bits
+
+    def _first_greatest(self, keys: list[list[int]]) -> list[int]:
+        """Return the index of the greatest key, by a tournament. An entrant is a key's bits and then its index's."""
         width = len(keys[0])
-        entrants = [key + [k >> i & 1 for i in range((len(keys) - 1).bit_length())] for k, key in enumerate(keys)]
+        places = range((len(keys) - 1).bit_length())
+        entrants = [key + [index >> place & 1 for place in places] for index, key in enumerate(keys)]
         while len(entrants) > 1:
             winners = []
             for first, second in zip(entrants[::2], entrants[1::2], strict=False):
-                greater = 0
-                for a, b in zip(first[:width], second[:width], strict=True):
-                    greater = self._graph.gate((a ^ 1, b, greater), MAJORITY)
-                winners.append([self._graph.gate((a, b, greater), CHOICE) for a, b in zip(first, second, strict=True)])
-            entrants = winners + entrants[2 * len(winners) :]
+                second_wins = self._less(first[:width], second[:width])
+                winners.append([self._choice(a, b, second_wins) for a, b in zip(first, second, strict=True)])
+            unpaired = entrants[2 * len(winners) :]
+            entrants = winners + unpaired
         return entrants[0][width:]
+
+    def _less(self, first: list[int], second: list[int]) -> int:
+        less = FALSE
+        for a, b in zip(first, second, strict=True):
+            less = self._graph.gate((negated(a), b, less), MAJORITY)
+        return less
+
+    def _choice(self, if_clear: int, if_set: int, condition: int) -> int:
+        return self._graph.gate((if_clear, if_set, condition), CHOICE)
 
     def _look_up(self, entries: list[int], address: list[int]) -> int:
         for bit in address:
-            entries = [self._graph.gate((*pair, bit), CHOICE) for pair in zip(entries[::2], entries[1::2], strict=True)]
+            entries = [self._choice(even, odd, bit) for even, odd in zip(entries[::2], entries[1::2], strict=True)]
         return entries[0]
 
     def _fires(self, form: Form) -> int:
-        """Whether the sum is at least 0."""
-        weights = {node: weight for node, weight in form.items() if node}
+        """Return the signal that says that the sum is at least 0."""
+        weights = {node: weight for node, weight in form.items() if node != CONSTANT}
         factor = math.gcd(*weights.values()) or 1
-        weights, constant = {node: weight // factor for node, weight in weights.items()}, form.get(0, 0) // factor
-        low, reach = sum(min(weight, 0) for weight in weights.values()), sum(map(abs, weights.values()))
-        needed = -constant - low  # of the sum when counted from its least value
-        if not 0 < needed <= reach:
-            return int(needed <= 0)
+        weights = {node: weight // factor for node, weight in weights.items()}
+        threshold = -(form.get(CONSTANT, 0) // factor)
+        least, greatest = bounds(weights)
+        if threshold <= least:
+            return TRUE
+        if threshold > greatest:
+            return FALSE
         if len(weights) <= _SMALL:
-            totals = [
-                sum(weight * (row >> i & 1) for i, weight in enumerate(weights.values()))
-                for row in range(2 ** len(weights))
-            ]
-            return self._graph.gate(
-                [2 * node for node in weights], sum((total + constant >= 0) << row for row, total in enumerate(totals))
-            )
-        return self._reaches(self.number(weights | {0: -low}, reach.bit_length()), needed)
+            return self._graph.gate([2 * node for node in weights], _table(list(weights.values()), threshold))
+        above_least = self.number(weights | {CONSTANT: -least}, (greatest - least).bit_length())
+        return self._reaches(above_least, threshold - least)
 
     def _reaches(self, bits: list[int], needed: int) -> int:
-        """Whether an unsigned number is at least `needed`."""
-        if not 0 < needed < 2 ** len(bits):
-            return int(needed <= 0)
-        reached = 1
+        """Return the signal that says that an unsigned number is at least `needed`."""
+        if needed <= 0:
+            return TRUE
+        if needed >= 2 ** len(bits):
+            return FALSE
+        reached = TRUE
         for place, bit in enumerate(bits):
             reached = self._graph.gate((bit, reached), AND if needed >> place & 1 else OR)
         return reached
 
 
+def _table(weights: list[int], threshold: int) -> int:
+    """Return the truth table of whether the weights of the pins that are set reach the threshold."""
+    table = 0
+    for row in range(2 ** len(weights)):
+        total = sum(weight for pin, weight in enumerate(weights) if row >> pin & 1)
+        table |= (total >= threshold) << row
+    return table
+
+
 def _key(form: Form, width: int) -> object:
+    """Return a value that two sums share if their weights are equal modulo `2**width`."""
     return width, frozenset((node, weight % (1 << width)) for node, weight in modulo(form, width).items())

@@ -3,16 +3,17 @@
 import time
 from collections.abc import Callable, Iterable
 from functools import cache
-from itertools import product
+from itertools import count, islice, product
 from typing import Self
 
 from pysat.solvers import Cadical195
 
-from logic2hw.verify.graph import OR, Graph, free_variables, simulate
+from logic2hw.verify.graph import OR, Graph, free_variables, is_inverted, node_of, simulate
 
 _MOST_LEAVES = 12
 _MOST_GATES = 256
 _WINDOWS = (4, 12)  # depths of logic that are tried before the whole cone
+_FALSE_VARIABLE = 1  # that of node 0
 _CONFLICTS = 4000  # between looks at the clock
 
 
@@ -38,19 +39,23 @@ class Solver:
         self.check_time = Deadline(seconds).check
 
     def equal_nearby(self, new: int, old: int, first_new: int) -> bool:
-        """Whether the two are one function of the older nodes that `new` is made from."""
-        pending, seen = [new >> 1], set[int]()
+        """Return whether the two are one function of the older nodes that `new` is made from."""
+        gates = self._graph.gates
+        pending = [node_of(new)]
+        seen: set[int] = set()
         while pending and len(seen) < _MOST_GATES:
-            seen.add(node := pending.pop())
-            pending += (pin >> 1 for pin in self._graph.gates[node][0] if node >= first_new and pin >> 1 not in seen)
+            node = pending.pop()
+            seen.add(node)
+            if node >= first_new:
+                pending += [pin >> 1 for pin in gates[node][0] if pin >> 1 not in seen]
         leaves = [node for node in seen if node < first_new]
         if len(leaves) > _MOST_LEAVES:
             return False
-        values = simulate(self._graph.gates, (new, old), *free_variables(leaves), _MOST_GATES)
+        values = simulate(gates, (new, old), *free_variables(leaves), _MOST_GATES)
         return values is not None and values[0] == values[1]
 
     def equal(self, a: int, b: int, rounds: int | None = None) -> bool:
-        """True only if they are. Without `rounds` of search, False means that they are not."""
+        """Return True only if they are. With no limit on the `rounds` of search, False means that they are not."""
         if a == b or any(self._search(a, b, depth, 1) for depth in _WINDOWS):
             return True
         return self._search(a, b, len(self._graph.gates), rounds)
@@ -58,34 +63,44 @@ class Solver:
     def _search(self, a: int, b: int, depth: int, rounds: int | None) -> bool:
         """Nodes more than `depth` back are free, so that a difference may be false but equality is true."""
         self.check_time()
-        variables = {node: index for index, node in enumerate(dict.fromkeys((0, a >> 1, b >> 1)), 1)}
-        front = list(variables)
-        with Cadical195() as sat:
-            for _ in range(depth):
-                known = len(variables)
-                for node in front:
-                    pins, table = self._graph.gates[node]
-                    numbers = [
-                        variables.setdefault(each, len(variables) + 1) for each in (*(pin >> 1 for pin in pins), node)
-                    ]
-                    _add_gate(sat, table, numbers)
-                self.check_time()
-                if not (front := list(variables)[known:]):
-                    break
-            first, second = (variables[signal >> 1] * (1 - 2 * (signal & 1)) for signal in (a, b))
-            sat.append_formula([[-1], [first, second], [-first, -second]])
-            differ, done = None, 0
-            while differ is None and done != rounds:
+        with Cadical195(bootstrap_with=[[-_FALSE_VARIABLE]]) as sat:
+            variables, is_whole = self._add_cones(sat, (a, b), depth)
+            first = _literal(a, variables)
+            second = _literal(b, variables)
+            sat.append_formula([[first, second], [-first, -second]])
+            differ = None
+            for _ in count() if rounds is None else range(rounds):
                 self.check_time()
                 sat.conf_budget(_CONFLICTS)
-                differ, done = sat.solve_limited(), done + 1
-            if differ and not any(self._graph.gates[node][0] for node in front):
-                model = sat.get_model()
-                inputs = (node for node in variables if 0 < node <= self._graph.inputs)
-                self._suspect(
-                    {node - 1: model[variables[node] - 1] > 0 for node in inputs if variables[node] <= len(model)}
-                )
+                if (differ := sat.solve_limited()) is not None:
+                    break
+            if differ and is_whole:
+                ones = set(sat.get_model())
+                inputs = [node for node in variables if 0 < node <= self._graph.inputs]
+                self._suspect({node - 1: variables[node] in ones for node in inputs})
             return differ is False
+
+    def _add_cones(self, sat: Cadical195, signals: Iterable[int], depth: int) -> tuple[dict[int, int], bool]:
+        """Add the gates up to `depth` back. Return the variable of each node, and whether no gate was left out."""
+        gates = self._graph.gates
+        variables = {0: _FALSE_VARIABLE}
+
+        def variable(node: int) -> int:
+            return variables.setdefault(node, len(variables) + 1)
+
+        for signal in signals:
+            variable(node_of(signal))
+        front = list(variables)
+        for _ in range(depth):
+            known = len(variables)
+            for node in front:
+                pins, table = gates[node]
+                _add_gate(sat, table, [*(variable(node_of(pin)) for pin in pins), variable(node)])
+            self.check_time()
+            front = list(islice(variables, known, None))
+            if not front:
+                break
+        return variables, all(node <= self._graph.inputs for node in front)
 
 
 class IncrementalSolver:
@@ -94,8 +109,8 @@ class IncrementalSolver:
     def __init__(self, graph: Graph, deadline: Deadline) -> None:
         self._graph = graph
         self._deadline = deadline
-        self._variables = {0: 1}  # by node
-        self._sat = Cadical195(bootstrap_with=[[-1]])
+        self._variables = {0: _FALSE_VARIABLE}  # by node
+        self._sat = Cadical195(bootstrap_with=[[-_FALSE_VARIABLE]])
 
     def __enter__(self) -> Self:
         return self
@@ -106,11 +121,11 @@ class IncrementalSolver:
     def assume(self, signals: Iterable[int]) -> None:
         """Take the signals to be 1 from now on."""
         for signal in signals:
-            self._sat.add_clause([self._literal(signal)])
+            self._sat.add_clause([self._encoded(signal)])
 
     def possible(self, signals: Iterable[int]) -> bool:
         """Return whether the signals can all be 1."""
-        literals = [self._literal(signal) for signal in signals]
+        literals = [self._encoded(signal) for signal in signals]
         while True:
             self._deadline.check()
             self._sat.conf_budget(_CONFLICTS)
@@ -129,7 +144,8 @@ class IncrementalSolver:
         ones = set(self._sat.get_model())
         return {node for node in range(1, 1 + self._graph.inputs) if self._variables.get(node) in ones}
 
-    def _literal(self, signal: int) -> int:
+    def _encoded(self, signal: int) -> int:
+        """Add the gates that a signal depends on, and return its literal."""
         pending: list[int] = []
 
         def variable(node: int) -> int:
@@ -138,12 +154,17 @@ class IncrementalSolver:
                 pending.append(node)
             return self._variables[node]
 
-        literal = variable(signal >> 1) * (1 - 2 * (signal & 1))
+        variable(node_of(signal))
         while pending:
             node = pending.pop()
             pins, table = self._graph.gates[node]
-            _add_gate(self._sat, table, [*(variable(pin >> 1) for pin in pins), variable(node)])
-        return literal
+            _add_gate(self._sat, table, [*(variable(node_of(pin)) for pin in pins), variable(node)])
+        return _literal(signal, self._variables)
+
+
+def _literal(signal: int, variables: dict[int, int]) -> int:
+    variable = variables[node_of(signal)]
+    return -variable if is_inverted(signal) else variable
 
 
 def _add_gate(sat: Cadical195, table: int, variables: list[int]) -> None:
@@ -155,19 +176,25 @@ def _add_gate(sat: Cadical195, table: int, variables: list[int]) -> None:
 
 @cache
 def _clauses(table: int, pins: int) -> list[list[tuple[int, int]]]:
-    """For each smallest setting of pins that decides the result: some pin differs from it, or the result is that."""
+    """Return a gate's clauses, as pairs of a place and a sign. The gate's own place follows those of its pins.
+
+    Each smallest setting of pins that decides the result has one: a pin differs from it, or the result is that.
+    """
     masks, full = free_variables(range(1, 1 + pins))
-    deciding = {}
+    results = {}  # of each setting that decides it. None leaves a pin free.
     for setting in product((0, 1, None), repeat=pins):
         rows = full
         for pin, value in enumerate(setting):
-            rows &= full if value is None else masks[1 + pin] ^ full * (1 - value)
+            if value is not None:
+                rows &= masks[1 + pin] if value else ~masks[1 + pin]
         if table & rows in (0, rows):
-            deciding[setting] = bool(table & rows)
-    return [
-        [*((pin, 1 - 2 * value) for pin, value in enumerate(setting) if value is not None), (pins, 2 * result - 1)]
-        for setting, result in deciding.items()
-        if not any(
-            (*setting[:pin], None, *setting[pin + 1 :]) in deciding for pin in range(pins) if setting[pin] is not None
-        )
-    ]
+            results[setting] = bool(table & rows)
+
+    clauses = []
+    for setting, result in results.items():
+        fixed = [pin for pin, value in enumerate(setting) if value is not None]
+        smaller = ((*setting[:pin], None, *setting[pin + 1 :]) for pin in fixed)
+        if not any(each in results for each in smaller):
+            differences = [(pin, -1 if setting[pin] else 1) for pin in fixed]
+            clauses.append([*differences, (pins, 1 if result else -1)])
+    return clauses

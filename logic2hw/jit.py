@@ -50,5 +50,6 @@ def helper(function: Function) -> Function:
 
 @cache
 def _stamp(folder: Path) -> int:
-    sources = [*sorted(folder.glob("*.py")), Path(__file__).parent / "netlist" / "ir.py"]
+    package = Path(__file__).parent
+    sources = [*sorted(folder.glob("*.py")), package / "netlist" / "ir.py", package / "simulate" / "llvm.py"]
     return zlib.crc32(b"".join(path.read_bytes() for path in sources))

@@ -1,10 +1,10 @@
 """Writing vector code for Numba with Python's operators. LLVM turns it into AVX-512, AVX2 or NEON."""
 
 import inspect
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 from llvmlite import ir
 from numba import types
@@ -12,8 +12,12 @@ from numba.core import cgutils
 from numba.core.registry import cpu_target
 from numba.extending import intrinsic
 
-I8, I32, I64 = ir.IntType(8), ir.IntType(32), ir.IntType(64)
-REGISTER_BYTES = 64 if "+avx512bw" in cpu_target.target_context.codegen().magic_tuple()[2] else 32
+Option = TypeVar("Option")
+
+I1, I8, I16, I32, I64 = (ir.IntType(width) for width in (1, 8, 16, 32, 64))
+F32 = ir.FloatType()
+FEATURES = frozenset(cpu_target.target_context.codegen().magic_tuple()[2].split(","))  # such as "+avx2"
+REGISTER_BYTES = 64 if "+avx512bw" in FEATURES else 32
 
 
 def vector(size: int) -> ir.Type:
@@ -21,10 +25,10 @@ def vector(size: int) -> ir.Type:
     return ir.VectorType(I64, size // 8)
 
 
-def _binary(instruction: str) -> Callable[["Value", "Value | int"], "Value"]:
-    def apply(left: "Value", right: "Value | int") -> "Value":
-        operand = right if isinstance(right, Value) else left.constant(right)
-        return Value(left.builder, getattr(left.builder, instruction)(left.ir, operand.ir))
+def _binary(instruction: str) -> Callable[["Value", "Value | float"], "Value"]:
+    def apply(left: "Value", right: "Value | float") -> "Value":
+        emit = getattr(left.builder, f"f{instruction}" if left.element == F32 else instruction)
+        return Value(left.builder, emit(left.ir, left.like(right).ir))
 
     return apply
 
@@ -38,12 +42,70 @@ class Value:
 
     __and__, __or__, __xor__ = _binary("and_"), _binary("or_"), _binary("xor")
     __add__, __mul__, __lshift__, __rshift__ = _binary("add"), _binary("mul"), _binary("shl"), _binary("lshr")
+    __sub__, __floordiv__, shift_signed = _binary("sub"), _binary("udiv"), _binary("ashr")
 
     def __invert__(self) -> "Value":
         return self ^ -1
 
-    def constant(self, number: int) -> "Value":
-        return Value(self.builder, ir.Constant(self.ir.type, number))
+    @property
+    def element(self) -> Any:
+        """The type of one lane."""
+        return getattr(self.ir.type, "element", self.ir.type)
+
+    def constant(self, number: float, kind: Any = None) -> "Value":
+        """Return a number in every lane, of this value's type unless another is given."""
+        return Value(self.builder, ir.Constant(kind or self.ir.type, number))
+
+    def like(self, other: "Value | float") -> "Value":
+        return other if isinstance(other, Value) else self.constant(other)
+
+    def compare(self, relation: str, other: "Value | float", signed: bool = True) -> "Value":
+        """Return a flag for each lane. No relation holds for NaN."""
+        integers = self.builder.icmp_signed if signed else self.builder.icmp_unsigned
+        emit = self.builder.fcmp_ordered if self.element == F32 else integers
+        return Value(self.builder, emit(relation, self.ir, self.like(other).ir))
+
+    def choose(self, if_set: "Value", otherwise: "Value | float") -> "Value":
+        return Value(self.builder, self.builder.select(self.ir, if_set.ir, if_set.like(otherwise).ir))
+
+    def at_least(self, bound: "Value | float") -> "Value":
+        """Return the greater in each lane, or the bound in place of NaN."""
+        return self.compare(">", bound).choose(self, bound)
+
+    def at_most(self, bound: "Value | float") -> "Value":
+        """Return the lesser in each lane, or the bound in place of NaN."""
+        return self.compare("<", bound).choose(self, bound)
+
+    def to(self, element: Any, signed: bool = True) -> "Value":
+        """Convert each lane from an integer to another width, or to a float."""
+        if element == self.element:
+            return self
+        if element == F32:
+            emit = self.builder.sitofp
+        elif element.width < self.element.width:
+            emit = self.builder.trunc
+        else:
+            emit = self.builder.sext if signed else self.builder.zext
+        is_vector = isinstance(self.ir.type, ir.VectorType)
+        return Value(self.builder, emit(self.ir, ir.VectorType(element, self.ir.type.count) if is_vector else element))
+
+    def splat(self, count: int) -> "Value":
+        """Return a vector with this number in each lane."""
+        first = self.constant(0, ir.VectorType(self.ir.type, count)).with_lane(0, self)
+        return first.shuffle(first, [0] * count)
+
+    def lane(self, index: int) -> "Value":
+        return Value(self.builder, self.builder.extract_element(self.ir, I32(index)))
+
+    def with_lane(self, index: int, value: "Value") -> "Value":
+        return Value(self.builder, self.builder.insert_element(self.ir, value.ir, I32(index)))
+
+    def intrinsic(self, name: str, result: Any, *others: "Value") -> "Value":
+        """Call one of LLVM's own functions on this value and any others."""
+        arguments = [each.ir for each in (self, *others)]
+        kind = ir.FunctionType(result, [argument.type for argument in arguments])
+        function = cgutils.get_or_insert_function(self.builder.module, kind, f"llvm.{name}")
+        return Value(self.builder, self.builder.call(function, arguments))
 
     def cast(self, kind: ir.Type) -> "Value":
         return Value(self.builder, self.builder.bitcast(self.ir, kind))
@@ -105,6 +167,18 @@ def repeat(count: Value) -> Iterator[Value]:
     """A loop. Yields its index."""
     with cgutils.for_range(count.builder, count.ir) as loop:
         yield Value(count.builder, loop.index)
+
+
+@contextmanager
+def when(flag: Value) -> Iterator[None]:
+    with flag.builder.if_then(flag.ir):
+        yield
+
+
+def choices(selector: Value, options: Sequence[Option]) -> Iterator[Option]:
+    """A jump table on the place of an option in its list."""
+    for case in cases(selector, len(options)):
+        yield options[case]
 
 
 def cases(selector: Value, count: int) -> Iterator[int]:

@@ -43,6 +43,19 @@ def best(work, seconds=1.0):
     return min(times)
 
 
+def least_times(works, seconds, clock=time.thread_time):
+    """The least time of each piece of work, as they take turns for `seconds` and at least three times."""
+    times = []
+    end = time.perf_counter() + seconds
+    while len(times) < 3 or time.perf_counter() < end:
+        times.append([])
+        for work in works:
+            start = clock()
+            work()
+            times[-1].append(clock() - start)
+    return np.min(times, axis=0).tolist()
+
+
 # A child's peak memory starts at its parent's, so a small process stands between.
 _LAUNCHER = """
 import resource, subprocess, sys, time

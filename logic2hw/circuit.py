@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -31,6 +31,7 @@ from logic2hw.notebook import Summarised
 from logic2hw.passes import resynthesize, simplify
 from logic2hw.passes.resynthesis import may_resynthesize
 from logic2hw.rows import samples_of
+from logic2hw.running import Loops, prefers_loops
 from logic2hw.simulate import NotBitsError, Simulator
 from logic2hw.simulate.signals import node_values, unpack_rows
 from logic2hw.summary import summary
@@ -188,6 +189,10 @@ class Circuit(Summarised):
         with progress.task("Preparing the simulator"):
             return Simulator(self.simplified)
 
+    @cached_property
+    def _loops(self) -> Loops | None:
+        return Loops(self.network) if prefers_loops(self.network) else None
+
     def scores(self, x: ArrayLike, encoded: bool = False, packed: bool = False, threads: int | None = None) -> Array:
         """`(rows, outputs)` exact integers: int32, or int64 where a score can need it."""
         return self.simulate(samples_of(self.network, x, encoded, packed), None, threads)
@@ -299,12 +304,14 @@ class Circuit(Summarised):
     ) -> Array:
         """The scores, or the integer that `finish` makes of each row of them."""
         require(threads is None or threads > 0, f"{threads} threads cannot work", "Give 1 or more.")
-        if not self.network.unrolls_cheaply:
+        if not (self._loops or self.network.unrolls_cheaply):
             scores = reference_scores(self.network, samples)
             if finish:
                 return finish(scores)
             return scores.astype(np.int32) if np.abs(self.network.score_bounds).max() < 2**31 else scores
         try:
+            if self._loops:
+                return self._loops.simulator.run(len(samples), partial(self._loops.fill, samples), finish, threads)
             return self.simulator.map(len(samples), samples.unchecked, finish, samples.packed, threads)
         except NotBitsError:
             samples.check()

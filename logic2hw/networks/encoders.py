@@ -118,8 +118,8 @@ class Thermometer(Encoder):
 
     def encode(self, rows: Array) -> Array:
         values = rows if self._in_order else rows.take(self.sources, axis=1)
-        if rows.dtype == np.uint8 and self._byte_cuts is not None:
-            return values > self._byte_cuts
+        if rows.dtype == np.uint8 and self.byte_cuts is not None:
+            return values > self.byte_cuts
         is_narrowed = self.strict and rows.dtype == np.float32 and self.thresholds.itemsize > 4
         dtype = np.float32 if is_narrowed else self.thresholds.dtype
         with np.errstate(over="ignore"):
@@ -137,7 +137,8 @@ class Thermometer(Encoder):
         return np.array_equal(self.sources, np.arange(self.features))
 
     @cached_property
-    def _byte_cuts(self) -> Array | None:
+    def byte_cuts(self) -> Array | None:
+        """The greatest byte that leaves each bit clear, if every bit has one."""
         return (self.first_integers.clip(max=256) - 1).astype(np.uint8) if self.first_integers.min() > 0 else None
 
 

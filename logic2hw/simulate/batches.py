@@ -42,11 +42,22 @@ class Batches(ABC):
     def map(
         self,
         rows: int,
+        read: Callable[[slice], Array],
+        finish: Callable[[Array], Array] | None = None,
+        packed: bool = False,
+        threads: int | None = None,
+    ) -> Array:
+        """The scores of many rows, or an int64 a row that `finish` makes of them. `read` gives a span's bits."""
+        return self.run(rows, lambda scores, span: self.fill(scores, read(span), packed), finish, threads)
+
+    def run(
+        self,
+        rows: int,
         fill: Callable[[Array, slice], None],
         finish: Callable[[Array], Array] | None = None,
         threads: int | None = None,
     ) -> Array:
-        """The scores of many rows, or an int64 a row that `finish` makes of them. `fill` writes those of a span."""
+        """The same as `map`, where `fill` writes the scores of a span."""
         if rows <= self._chunk:
             scores = np.empty((rows, self.outputs), self._dtype)
             fill(scores, slice(0, rows))

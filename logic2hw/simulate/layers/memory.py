@@ -164,7 +164,9 @@ class Memory:
         self.work_bytes += rounded_up(self.block * pitch + SLACK, ALIGNMENT)
         return buffer
 
-    def tensor(self, shape: Sequence[int], least: int, greatest: int, as_bits: bool, halo: Window | None = None) -> View:
+    def tensor(
+        self, shape: Sequence[int], least: int, greatest: int, as_bits: bool, halo: Window | None = None
+    ) -> View:
         """Make room for a tensor in the narrowest storage, with whole vectors at each position."""
         if greatest - least <= np.iinfo(np.uint8).max:
             storage = Storage.BITS if as_bits and greatest - least <= 1 else Storage.BYTES

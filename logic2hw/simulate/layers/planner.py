@@ -13,8 +13,17 @@ import numpy as np
 
 from logic2hw.arrays import Array
 from logic2hw.graph import ZERO, Add, Concat, Graph, Linear, Luts, Maximum, Tensor, Thresholds, Votes, Window, Wiring
-from logic2hw.simulate.layers.memory import DTYPES, Buffer, Memory, View, by_vector, fits_words, padded_shape
-from logic2hw.simulate.layers.memory import rounded_up, whole_vectors
+from logic2hw.simulate.layers.memory import (
+    DTYPES,
+    Buffer,
+    Memory,
+    View,
+    by_vector,
+    fits_words,
+    padded_shape,
+    rounded_up,
+    whole_vectors,
+)
 from logic2hw.simulate.layers.thresholds import Levels, with_levels
 from logic2hw.simulate.layers.weights import MOST_BYTE_WEIGHT, are_signs, dot_parts
 from logic2hw.simulate.loops.program import LANES, MOST_POSITIONS, Lane, Operation, Part, Product, Step, Storage

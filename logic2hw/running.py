@@ -19,7 +19,7 @@ _MOST_GRID_REACH = 2**13  # steps from 0, within which float32 measures that sla
 
 
 def prefers_loops(network: Network) -> bool:
-    """Whether loops over its layers suit it better than a tape, which is best for gates and for few or sparse weights."""
+    """Whether loops over its layers beat a tape, which is best for gates and for few or sparse weights."""
     graph = network.graph
     if not LayerSimulator.takes(graph):
         return False
@@ -29,10 +29,8 @@ def prefers_loops(network: Network) -> bool:
     if not (graph.is_flat and network.unrolls_cheaply):
         return True
     size = graph.size
-    return (
-        size.summed_bits
-        > _LOOPED_MULTIPLY_ADD * size.multiply_adds + _LOOPED_NEURON * size.units + _LOOPED_LAYER * layers
-    )
+    looped = _LOOPED_MULTIPLY_ADD * size.multiply_adds + _LOOPED_NEURON * size.units + _LOOPED_LAYER * layers
+    return looped < size.summed_bits
 
 
 class Loops:

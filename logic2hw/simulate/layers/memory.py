@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from logic2hw.arrays import Array
 from logic2hw.graph import Window
 from logic2hw.simulate.loops.kernel import ALIGNMENT
-from logic2hw.simulate.loops.program import LANES, Storage
+from logic2hw.simulate.loops.program import LANES, Part, Step, Storage
 
 DTYPES = {Storage.BITS: np.uint8, Storage.BYTES: np.uint8, Storage.WORDS: np.int32, Storage.LONGS: np.int64}
 SLACK = 8 * LANES  # bytes by which a vector may pass the end of a tensor
@@ -58,7 +58,7 @@ class Buffer:
 
     def offsets(self, indices: Array) -> Array:
         """Turn counts of values into counts of bytes."""
-        return indices * self.storage.bits // 8
+        return np.asarray(indices * self.storage.bits // 8)
 
 
 @dataclass(frozen=True)
@@ -150,7 +150,7 @@ class Memory:
         self._constant_bytes += rounded_up(len(table), ALIGNMENT)
         return offset
 
-    def integers(self, values: ArrayLike) -> int:
+    def integers(self, values: ArrayLike | Sequence[Part | Step]) -> int:
         return self.constant(np.asarray(values, np.int64))
 
     def places(self, buffer: Buffer, starts: Array) -> int:

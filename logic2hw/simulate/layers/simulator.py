@@ -42,9 +42,8 @@ class LayerSimulator(Batches):
         block = min(_MOST_BLOCK_ROWS, 2 ** max(0, (_BLOCK_VALUES // values).bit_length() - 1))
         work = _VALUE_WORK * values + graph.size.multiply_adds
         is_narrow = graph.output.least >= -(2**31) and graph.output.greatest < 2**31
-        super().__init__(
-            graph.outputs, np.dtype(np.int32 if is_narrow else np.int64), rounded_up(_CHUNK_WORK // work + 1, block)
-        )
+        chunk = rounded_up(_CHUNK_WORK // work + 1, block)
+        super().__init__(graph.outputs, np.dtype(np.int32 if is_narrow else np.int64), chunk)
 
         memory = Memory(block, 8 * len(Header._fields))
         plan = Planner(graph, memory)

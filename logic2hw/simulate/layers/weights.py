@@ -104,7 +104,7 @@ def dot_parts(memory: Memory, operator: Linear | Votes, source: View, product: P
             operation=Operation.DOT,
             variant=DOTS.index((chosen, weights.shape[-1] // LANES)),
             starts=0,
-            count=len(offsets),
+            tap_count=len(offsets),
             taps=memory.integers(offsets),
             weights=memory.constant(weights),
             scales=memory.constant(whole_vectors(scales, dtype)),
@@ -117,7 +117,7 @@ def dot_parts(memory: Memory, operator: Linear | Votes, source: View, product: P
 
 
 def _units(weights: Array, indices: Array, storage: Storage) -> tuple[Array, Array]:
-    """Cover the values at distinct indices with units. Returns their offsets, and `(filters, units, values)` weights."""
+    """Cover the values at distinct indices with units. Returns their offsets and `(filters, units, values)`."""
     unit_bytes = max(4, storage.bits // 8)
     unit_values = 8 * unit_bytes // storage.bits
     bytes_read = indices * storage.bits // 8

@@ -69,7 +69,7 @@ class Operation(IntEnum):
     DOT = 0  # some vectors of filters, on the units at `taps`
     SCALE = 1  # each channel times its own weight, summed over `taps`
     GATHER = 2  # the values at the indices `taps`, and `fill` at negative ones
-    LUTS = 3  # gates with `count` pins, at the bytes `taps`, and the tables `weights`
+    LUTS = 3  # gates with `tap_count` pins, at the bytes `taps`, and the tables `weights`
 
 
 class Mode(IntEnum):
@@ -93,7 +93,7 @@ class Part(NamedTuple):
     operation: int
     variant: int  # the index in `DOTS`, or else the source's `Storage`
     starts: int  # the table of the source's place for each position of the block
-    count: int  # of `taps`
+    tap_count: int
     taps: int  # the table of offsets from a start
     weights: int = 0
     scales: int = 0  # the table of what each filter's dot product is multiplied by

@@ -80,7 +80,7 @@ def _dot_tile(chunk: _Chunk, math: Arithmetic, positions: list[Value], vectors: 
     starts = [chunk.start(position) for position in positions]
 
     def zeros(of: Any) -> list[list[Variable]]:
-        return [[Variable(part.count.constant(0, of)) for _ in range(vectors)] for _ in positions]
+        return [[Variable(part.tap_count.constant(0, of)) for _ in range(vectors)] for _ in positions]
 
     def multiply(first: Value, count: Value) -> list[list[Variable]]:
         totals = zeros(math.total)
@@ -96,15 +96,15 @@ def _dot_tile(chunk: _Chunk, math: Arithmetic, positions: list[Value], vectors: 
 
     if math.widen:
         totals = zeros(kind)
-        done = Variable(part.count.constant(0))
-        with repeat((part.count + part.span - 1) // part.span):
-            narrow_totals = multiply(done.get(), (part.count - done.get()).at_most(part.span))
+        done = Variable(part.tap_count.constant(0))
+        with repeat((part.tap_count + part.span - 1) // part.span):
+            narrow_totals = multiply(done.get(), (part.tap_count - done.get()).at_most(part.span))
             done.set(done.get() + part.span)
             for row, narrow_row in zip(totals, narrow_totals, strict=True):
                 for total, narrow in zip(row, narrow_row, strict=True):
                     total.set(total.get() + math.widen(narrow.get()))
     else:
-        totals = multiply(part.count.constant(0), part.count)
+        totals = multiply(part.tap_count.constant(0), part.tap_count)
 
     scales = [(part.address("scales") + size * vector).load(kind) for vector in range(vectors)]
     for position, row in zip(positions, totals, strict=True):
@@ -127,9 +127,9 @@ def _scale(chunk: _Chunk, storage: Storage, element: Any) -> None:
         with repeat(chunk.step.vectors) as vector:
             total = Variable((initial + vector * size).load(kind))
             source = start + vector * (LANES * storage.bits // 8)
-            with repeat(part.count) as index:
+            with repeat(part.tap_count) as index:
                 values = (source + part.entry("taps", index)).load(ir.VectorType(ELEMENTS[storage], LANES))
-                weights = (part.address("weights") + (vector * part.count + index) * size).load(kind)
+                weights = (part.address("weights") + (vector * part.tap_count + index) * size).load(kind)
                 total.set(total.get() + values.to(element, signed=storage != Storage.BYTES) * weights)
             (sums + vector * size).store(total.get())
 
@@ -145,7 +145,7 @@ def _gather(chunk: _Chunk, storage: Storage, element: Any) -> None:
     part = chunk.part
     with repeat(chunk.count) as position:
         start = chunk.start(position)
-        with repeat(part.count) as channel:
+        with repeat(part.tap_count) as channel:
             index = part.entry("taps", channel)
             value = index.compare(">=", 0).choose(load_value(start, index.at_least(0), storage) + part.zero, part.fill)
             (chunk.sums(position) + channel * (element.width // 8)).store(value.to(element))
@@ -158,8 +158,8 @@ def _luts(chunk: _Chunk) -> None:
         start = chunk.start(position)
         with repeat(part.gates) as gate:
             address = Variable(gate.constant(0))
-            with repeat(part.count) as pin:
-                index = part.entry("taps", gate * part.count + pin)
+            with repeat(part.tap_count) as pin:
+                index = part.entry("taps", gate * part.tap_count + pin)
                 bit = index.compare(">=", 0).choose(load_value(start, index.at_least(0), Storage.BYTES) + part.zero, 0)
                 address.set(address.get() * 2 + (bit ^ 1))  # a table lists its results from the top bit down
             result = (part.entry("weights", gate) >> address.get()) & 1

@@ -11,7 +11,7 @@ import numpy as np
 from logic2hw.arrays import Array
 from logic2hw.cores import cores
 from logic2hw.deploy.job import Claim, Job, Made
-from logic2hw.deploy.software import C, check_raw, copy_sources, packed, run_checks
+from logic2hw.deploy.software import C, check_raw, copy_sources, packed, row_work, run_checks
 from logic2hw.errors import InputError
 from logic2hw.tools import compilers
 from logic2hw.tools.emulator import Emulator, defined_symbols
@@ -19,6 +19,7 @@ from logic2hw.verify.checks import Check, Subject
 from logic2hw.verify.readback import DesignError
 
 _COUNTED_ROWS = 16
+_COUNTED_WORK = 8_000_000  # counting is slow, so a large net has fewer rows
 _MOST_EMULATORS = 8
 _PINS_AN_EMULATOR = 2000  # with fewer, the threads only wait for Python
 
@@ -26,6 +27,7 @@ _PINS_AN_EMULATOR = 2000  # with fewer, the threads only wait for Python
 class Microcontroller(C):
     takes = C.takes | {"flash", "ram"}
     pins_a_second = 1e7
+    steps_a_second = 4e7
 
     def __init__(self, summary: str, processor: str, triple: str, cpu: str) -> None:
         self.summary, self.processor, self._flags = summary, processor, ["-target", triple, f"-mcpu={cpu}"]
@@ -79,7 +81,8 @@ class Microcontroller(C):
         predict = f"{job.top}_predict"
         emulator = self.load(job.bench, library, [predict], _memory(job))
         counts = []
-        for row in packed(job.vectors.few(2 * _COUNTED_ROWS)[:_COUNTED_ROWS]):
+        rows = min(_COUNTED_ROWS, 1 + _COUNTED_WORK // max(1, row_work(job)))
+        for row in packed(job.vectors.few(2 * _COUNTED_ROWS)[:rows]):
             emulator.cpu.mem_write(emulator.BUFFER, row.tobytes())
             counts.append(emulator.instructions(predict, emulator.BUFFER))
         others = {"instructions": round(sum(counts) / len(counts))}
@@ -107,7 +110,7 @@ class Microcontroller(C):
         functions = [
             f"{job.top}_{end}" for end in ("scores", "predict", *(("encode", "predict_raw") if encoder else ()))
         ]
-        threads = min(cores(), _MOST_EMULATORS, 1 + len(job.circuit.netlist.pins) // _PINS_AN_EMULATOR)
+        threads = min(cores(), _MOST_EMULATORS, 1 + row_work(job) // _PINS_AN_EMULATOR)
 
         def prepare(code: str | None) -> Subject:
             if code:
@@ -124,7 +127,8 @@ class Microcontroller(C):
             and loaded
             and ((job.bench / self._archived(job, f"{job.top}.c.o")).read_bytes() != claim.read(library))
         ):
-            checks += run_checks(job, {f"{library}, on an emulated {self.processor},": partial(prepare, library)})[1:]
+            title = f"{library}, on an emulated {self.processor},"
+            checks += run_checks(job, {title: partial(prepare, library)}, simulator=False)
         return checks + ([check_raw(job, encoder, partial(_run_raw, loaded[-1], job))] if encoder and loaded else [])
 
 

@@ -8,8 +8,9 @@ import numpy as np
 
 from logic2hw.arrays import Array
 from logic2hw.deploy.job import Claim, Job, Made, Target
-from logic2hw.deploy.software import C, check_raw, copy_sources, packed, run_checks
+from logic2hw.deploy.software import C, Software, check_raw, copy_sources, looped_graph, packed, run_checks
 from logic2hw.emit.aiger import to_aiger
+from logic2hw.emit.c.loops import loops_of
 from logic2hw.emit.templating import render
 from logic2hw.synth import FAMILIES, synthesize
 from logic2hw.tools import compilers, process, yosys
@@ -19,6 +20,7 @@ from logic2hw.verify.readback import DesignError, read_back
 from logic2hw.verify.simulated import design_subject_for
 
 _ONNX_VALUES = 2**24  # pins times rows, at a time
+_WASM_PAGE = 2**16
 
 
 class Wasm(C):
@@ -48,7 +50,9 @@ class Wasm(C):
         (job.bench / "wasm-exports.c").write_text(
             render("wasm.c", name=job.top, raw=job.circuit.network.encoder), encoding="ascii"
         )
-        stack = (job.circuit.netlist.nodes // 2**16 + job.circuit.network.outputs // 2**14 + 2) * 2**16
+        graph = looped_graph(job)
+        signals = loops_of(graph).stack_bytes if graph else job.circuit.netlist.nodes
+        stack = ((signals + 4 * job.circuit.network.outputs) // _WASM_PAGE + 2) * _WASM_PAGE
         flags = ["-target", "wasm32-freestanding", "-O2", "-s", "-Wl,--no-entry", f"-Wl,-z,stack-size={stack}"]
         compilers.run(
             [*compilers.zig(), "cc", *flags, "wasm-exports.c", f"{job.top}.c", "-o", "module.wasm"], job.bench
@@ -108,16 +112,20 @@ class _Module:
         return np.array(bits), np.array(labels)
 
 
-class Onnx(Target):
+class Onnx(Software):
     summary = "An ONNX graph of standard operators"
     takes = frozenset[str]()
     pins_a_second = 1e8
+    steps_a_second = 5e8
 
     def write(self, job: Job) -> Made:
-        from logic2hw.emit.onnx import to_onnx
+        from logic2hw.emit.onnx import graph_to_onnx, to_onnx
 
         process.require_extra("onnxruntime", "edge")
-        content = to_onnx(job.circuit.netlist, job.top)
+        if graph := looped_graph(job):
+            content = graph_to_onnx(graph, job.circuit.network.readout, job.top)
+        else:
+            content = to_onnx(job.circuit.netlist, job.top)
         return Made({f"{job.top}.onnx": content}, {"resources": {"bytes": len(content)}})
 
     def check(self, job: Job, claim: Claim) -> list[Check]:
@@ -130,8 +138,11 @@ class Onnx(Target):
         import onnx
         import onnxruntime
 
+        graph = looped_graph(job)
+        at_once = graph.forward_rows if graph else 1 + _ONNX_VALUES // max(1, len(job.circuit.netlist.pins))
+
         def run(rows: Array) -> dict[str, Array]:
-            parts = np.array_split(rows, min(len(rows), 1 + len(rows) * len(job.circuit.netlist.pins) // _ONNX_VALUES))
+            parts = np.split(rows, range(at_once, len(rows), at_once))
             scores, labels = zip(*(session.run(["scores", "label"], {"x": part}) for part in parts), strict=True)
             return {"scores": np.concatenate(scores), "label": np.concatenate(labels)}
 

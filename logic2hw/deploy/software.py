@@ -6,9 +6,10 @@ import numpy as np
 
 from logic2hw.arrays import Array
 from logic2hw.deploy.job import Claim, Job, Made, Target
-from logic2hw.emit.c import Cuts, to_c
+from logic2hw.emit.c import Cuts, graph_to_c, to_c
 from logic2hw.emit.templating import render
 from logic2hw.errors import ToolError
+from logic2hw.graph import Graph, Wiring
 from logic2hw.networks import Binary, Encoder, OneHot, Thermometer
 from logic2hw.tools import compilers, process
 from logic2hw.verify.checks import Check, Subject, distinct_rows
@@ -17,20 +18,72 @@ from logic2hw.verify.readback import DesignError
 from logic2hw.verify.simulated import simulator_subject
 
 _RAW_ROWS = 256
+_FEWEST_ROWS = 16
+_SAMPLING_SHARE = 1 / 6  # of the timeout, that a check may take
+_STEPS_A_VALUE = 16
 
 
-class C(Target):
+class Software(Target):
+    """A target that a processor runs. It is made from the graph, unless the netlist makes a better one."""
+
+    steps_a_second: float  # roughly, of its checks on a graph
+
+    def unrolls(self, job: Job) -> bool:
+        return looped_graph(job) is None
+
+    def row_limit(self, job: Job, seconds: float) -> int | None:
+        graph = looped_graph(job)
+        if graph is None:
+            return None
+        rows = min(seconds * _SAMPLING_SHARE * self.steps_a_second / steps_of(graph), 2**32)
+        return max(_FEWEST_ROWS, int(rows))
+
+
+def looped_graph(job: Job) -> Graph | None:
+    """Return the model's graph, unless it is dense layers of single bits, of which simplifying removes much."""
+    network = job.circuit.network
+    graph = network.graph
+    for layer, tensor, size in zip(graph.layers, graph.tensors, graph.sizes, strict=True):
+        is_repeated = size.units and tensor.size > tensor.channels
+        has_several_bits = size.units and not all(graph.tensors[source].is_bits for source in layer.sources)
+        if is_repeated or has_several_bits:
+            return graph
+    return None if network.unrolls_cheaply else graph
+
+
+def steps_of(graph: Graph) -> int:
+    """Estimate the work of one row, in multiply-adds."""
+    values = sum(
+        tensor.size
+        for layer, tensor in zip(graph.layers, graph.tensors, strict=True)
+        if not isinstance(layer.operator, Wiring)
+    )
+    return graph.size.multiply_adds + _STEPS_A_VALUE * values
+
+
+def row_work(job: Job) -> int:
+    """Estimate the work of one row, in multiply-adds or pins."""
+    graph = looped_graph(job)
+    return steps_of(graph) if graph else len(job.circuit.netlist.pins)
+
+
+class C(Software):
     summary = "Portable C99"
     takes = frozenset({"optimize"})
     pins_a_second = 3e8
+    steps_a_second = 4e8
 
     def write(self, job: Job) -> Made:
-        netlist, encoder = job.circuit.netlist, job.circuit.network.encoder
-        texts = to_c(netlist, job.top, job.options.optimize, cuts_of(encoder) if encoder else None)
-        return Made(
-            {name: text.encode() for name, text in texts.items()},
-            {"resources": {"gates": netlist.gates, "sums": netlist.sums}},
-        )
+        network = job.circuit.network
+        cuts = cuts_of(network.encoder) if network.encoder else None
+        if graph := looped_graph(job):
+            texts = graph_to_c(graph, network.readout, job.top, cuts)
+            resources = {"parameters": graph.size.parameters, "multiply_adds": graph.size.multiply_adds}
+        else:
+            netlist = job.circuit.netlist
+            texts = to_c(netlist, job.top, job.options.optimize, cuts)
+            resources = {"gates": netlist.gates, "sums": netlist.sums}
+        return Made({name: text.encode() for name, text in texts.items()}, {"resources": resources})
 
     def check(self, job: Job, claim: Claim) -> list[Check]:
         outputs, encoder = job.circuit.network.outputs, job.circuit.network.encoder
@@ -74,9 +127,15 @@ def copy_sources(job: Job, claim: Claim) -> None:
         (job.bench / name).write_bytes(claim.read(name))
 
 
-def run_checks(job: Job, preparers: dict[str, Callable[[], Subject]]) -> list[Check]:
-    """Cross-check each subject that can be prepared. One that does not compile or load has failed."""
-    subjects, failed = {"the simulator against the reference model": simulator_subject(job.circuit)}, []
+def run_checks(job: Job, preparers: dict[str, Callable[[], Subject]], simulator: bool = True) -> list[Check]:
+    """Cross-check each subject that can be prepared. One that does not compile or load has failed.
+
+    The simulator is checked too, where the design comes from the netlist that it runs.
+    """
+    subjects = {}
+    failed = []
+    if simulator and looped_graph(job) is None:
+        subjects["the simulator against the reference model"] = simulator_subject(job.circuit)
     for title, prepare in preparers.items():
         what = f"{title} against the reference model"
         try:
@@ -91,16 +150,15 @@ def run_checks(job: Job, preparers: dict[str, Callable[[], Subject]]) -> list[Ch
 def check_raw(job: Job, encoder: Encoder, run: Callable[[Array], tuple[Array, Array]]) -> Check:
     """`run` gives the packed bits and the label of float32 rows. These lie on the encoder's edges, and just below."""
     cuts, random = cuts_of(encoder), np.random.default_rng(0)
-    features = np.zeros((_RAW_ROWS, cuts.features), np.float32)
+    features = np.zeros((min(_RAW_ROWS, (job.vectors.limit or 2**32) // 4), cuts.features), np.float32)
     for row in features:
         order = random.permutation(len(cuts.sources))
         row[cuts.sources[order]] = cuts.edges[cuts.rows[order], random.integers(cuts.edges.shape[1], size=len(order))]
     below = features - 1 if isinstance(encoder, Binary) and encoder.edges is None else np.nextafter(features, -np.inf)
     features = np.where(random.random(features.shape) < 0.5, features, below)
     bits, (found, labels) = encoder.encode(features).view(np.uint8), run(features)
-    agree = (found == np.packbits(bits, axis=1, bitorder="little")).all() and (
-        labels == job.circuit.predict(bits, True)
-    ).all()
+    expected = reference_subject(job.circuit.network)(bits)["label"]
+    agree = (found == np.packbits(bits, axis=1, bitorder="little")).all() and (labels == expected).all()
     what = "the raw entry point against the model's encoder"
     return Check.of(what, "sampled", len(distinct_rows(features)), None if agree else "they differ")
 

@@ -9,10 +9,14 @@ import pytest
 import logic2hw
 from logic2hw import Circuit
 from logic2hw.deploy.software import packed
-from logic2hw.emit.c import to_c
+from logic2hw.emit.c import graph_to_c, to_c
 from logic2hw.emit.templating import render
+from logic2hw.networks import Network
 from logic2hw.tools import compilers
+from logic2hw.verify.vectors import random_rows
 from tests import nets
+from tests.deploy.looped_graphs import GRAPHS
+from tests.graph.random_graphs import graph_of
 
 MODELS = Path(__file__).parents[2] / "models"
 ROWS = 300  # a whole batch, and part of another
@@ -31,24 +35,35 @@ def compile_in(folder, *command):
     assert done.returncode == 0, done.stderr
 
 
+def check_sources(folder, compiler, circuit, sources, seed):
+    for name, text in (sources | {"driver.c": render("driver.c", name="net", raw=None)}).items():
+        (folder / name).write_text(text)
+    for level in ("-Os", "-O2"):
+        compile_in(folder, compiler, level, "-c", "net.c")
+    sanitizers = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
+    compile_in(folder, compiler, "-O1", *sanitizers, "driver.c", "net.c", "-o", "driver")
+
+    rows = random_rows(np.random.default_rng(seed), ROWS, circuit.network.inputs)
+    (folder / "in").write_bytes(packed(rows).tobytes())
+    subprocess.run(["./driver", str(ROWS)], cwd=folder, check=True, env={"ASAN_OPTIONS": "detect_leaks=0"})
+    scores = circuit.reference(rows, encoded=True)
+    expected = np.column_stack([scores, scores, circuit.network.readout.labels(scores)])
+    assert np.fromfile(folder / "out", np.int32).reshape(ROWS, -1).tolist() == expected.tolist()
+
+
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
 @pytest.mark.parametrize("seed", range(16))
 def test_it_compiles_cleanly_and_runs_under_sanitizers(tmp_path, tool, compiler, seed):
     circuit = Circuit(tiny_net(seed) if seed % 4 else nets.network_of(seed // 4))
     sources = to_c(circuit.netlist, "net", "speed" if seed % 5 == 0 else "size")
-    for name, text in (sources | {"driver.c": render("driver.c", name="net", raw=None)}).items():
-        (tmp_path / name).write_text(text)
-    for level in ("-Os", "-O2"):
-        compile_in(tmp_path, tool(compiler), level, "-c", "net.c")
-    sanitizers = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
-    compile_in(tmp_path, tool(compiler), "-O1", *sanitizers, "driver.c", "net.c", "-o", "driver")
+    check_sources(tmp_path, tool(compiler), circuit, sources, seed)
 
-    rows = nets.bits(ROWS, circuit.network.inputs, seed)
-    (tmp_path / "in").write_bytes(packed(rows).tobytes())
-    subprocess.run(["./driver", str(ROWS)], cwd=tmp_path, check=True, env={"ASAN_OPTIONS": "detect_leaks=0"})
-    scores = circuit.reference(rows, encoded=True)
-    expected = np.column_stack([scores, scores, circuit.predict(rows, encoded=True)])
-    assert np.fromfile(tmp_path / "out", np.int32).reshape(ROWS, -1).tolist() == expected.tolist()
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+@pytest.mark.parametrize("name", [*range(24), *GRAPHS])
+def test_loops_compile_cleanly_and_run_under_sanitizers(tmp_path, tool, compiler, name):
+    network = Network(graph=GRAPHS[name]() if name in GRAPHS else graph_of(name, most_steps=10))
+    check_sources(tmp_path, tool(compiler), Circuit(network), graph_to_c(network.graph, network.readout, "net"), 0)
 
 
 def test_a_mininet_of_two_gates_builds(cli, tmp_path):

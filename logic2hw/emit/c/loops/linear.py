@@ -54,12 +54,14 @@ def weighted_sums(code: Code, layer: int, linear: Linear, operand: Operand) -> I
 @contextmanager
 def _filters(code: Code, group: Group, count: int) -> Iterator[None]:
     with code.loop("f", count):
-        code.let("c", added(times(group.index, count), "f"))
+        code.let("c", added(times(group.number, count), "f"))
         yield
 
 
 @contextmanager
-def _plain(code: Code, layer: int, linear: Linear, operand: Operand, position: list[str], group: Group) -> Iterator[str]:
+def _plain(
+    code: Code, layer: int, linear: Linear, operand: Operand, position: list[str], group: Group
+) -> Iterator[str]:
     """Multiply each value where it lies by a weight of whole bytes."""
     _, filters, taps, inputs = linear.weights.shape
     run = operand.run(group)
@@ -67,7 +69,7 @@ def _plain(code: Code, layer: int, linear: Linear, operand: Operand, position: l
         code.let("sum", "0")
         code.let("next", times("c", taps * inputs))
         with operand.taps(code, position, group.taps) as tap, code.loops("i", [run]) as (index,):
-            value = operand.value(code, tap, added(times(group.index, run), index))
+            value = operand.value(code, tap, added(times(group.number, run), index))
             code.line(f"sum += {value} * {code.lookup(f'weights{layer}', linear.weights, 'next++')};")
         code.line("(void)next;")
         yield "sum"
@@ -109,7 +111,7 @@ def _paired(
     patch_length = 2 * words * dot.pairs
 
     padded = np.pad(digits.values, [(0, 0), (0, blocks * dot.filters - filters), (0, patch_length - length)])
-    shifts = dot.bits * np.arange(dot.pairs)[:, None] + [0, _HALF]
+    shifts = np.add.outer(dot.bits * np.arange(dot.pairs), [0, _HALF])
     packed = padded.reshape(groups, blocks, dot.filters, words, -1) @ (1 << shifts.ravel())
     weights = code.table(f"weights{layer}", packed.swapaxes(2, 3), "uint32_t")
     code.helpers.dots.add(dot)
@@ -117,7 +119,7 @@ def _paired(
     operand.gather_codes(code, position, group, patch_length)
     code.line(f"uint32_t sums[{dot.filters}] = {{0}};")
     with _filters(code, group, filters):
-        first = added(times(group.index, blocks * dot.filters * words), times("f", words))
+        first = added(times(group.number, blocks * dot.filters * words), times("f", words))
         code.line(f"if (f % {dot.filters} == 0) {dot.name}({weights} + {first}, patch, {words}, sums);")
         yield added(times(f"sums[f % {dot.filters}]", digits.step), times("total", digits.least))
 

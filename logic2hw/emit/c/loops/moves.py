@@ -36,9 +36,9 @@ def windows(code: Code, operand: Operand) -> Iterator[str]:
     """This serves only a window whose reader cannot look through it."""
     with operand.positions(code) as position:
         code.let("c", "0")
-        with operand.taps(code, position, 1) as tap:
-            with code.block(f"for (uint32_t i = 0; i < {operand.stored_shape[-1]}; i++, c++)"):
-                yield operand.value(code, tap, "i")
+        each_channel = f"for (uint32_t i = 0; i < {operand.stored_shape[-1]}; i++, c++)"
+        with operand.taps(code, position, 1) as tap, code.block(each_channel):
+            yield operand.value(code, tap, "i")
 
 
 @contextmanager

@@ -21,10 +21,10 @@ class Tap(NamedTuple):
 
 
 class Group(NamedTuple):
-    """A share of the operand, whose channels are read as `(taps, count, inputs)`."""
+    """A share of the operand, whose channels are read as `(taps, groups, inputs)`."""
 
-    index: str = "0"
-    count: int = 1
+    number: str = "0"
+    groups: int = 1
     taps: int = 1
 
 
@@ -81,14 +81,16 @@ class Operand:
         code.let("total", "0")
         run = self.run(group)
         with self.taps(code, position, group.taps) as tap:
-            stored = plus(code.get(self.buffer, added(tap.start, times(group.index, run), "i")), self.buffer.zero - zero)
+            stored = plus(
+                code.get(self.buffer, added(tap.start, times(group.number, run), "i")), self.buffer.zero - zero
+            )
             each = f"for (uint32_t i = 0; i < {run}; i++) total += *next++ = (uint16_t)"
             if tap.inside:
                 code.line(f"if ({tap.inside}) {each}({stored});")
                 code.line(f"else {each}{literal(self.fill - zero)};")
             else:
                 code.line(f"{each}({stored});")
-        if length > self.tensor.channels // group.count:
+        if length > self.tensor.channels // group.groups:
             code.line(f"while (next < patch + {length}) *next++ = 0;")
 
     def gather_bits(self, code: Code, position: list[str], group: Group, words: int) -> None:
@@ -101,9 +103,9 @@ class Operand:
         code.let("next", "0")
         with self.taps(code, position, group.taps) as tap, code.loops("i", [run // at_once]) as (index,):
             if at_once == 1:
-                bits = self.value(code, tap, added(times(group.index, run), index))
+                bits = self.value(code, tap, added(times(group.number, run), index))
             else:
-                element = added(f"{tap.start} / {at_once}", times(group.index, run // at_once), index)
+                element = added(f"{tap.start} / {at_once}", times(group.number, run // at_once), index)
                 bits = code.get(self.buffer, element, at_once)
                 if tap.inside:
                     bits = f"({tap.inside} ? {bits} : {literal(self.fill * (2**at_once - 1))})"
@@ -112,4 +114,4 @@ class Operand:
 
     def run(self, group: Group) -> int:
         """Count the channels that a group has in one tap."""
-        return self.tensor.channels // (self.window.taps if self.window else group.taps) // group.count
+        return self.tensor.channels // (self.window.taps if self.window else group.taps) // group.groups

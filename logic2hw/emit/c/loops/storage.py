@@ -69,7 +69,7 @@ def _blocks(stages: list[Stage], buffers: dict[int, Buffer]) -> list[_Block]:
     block_of: dict[int, _Block] = {}
     for number, stage in enumerate(stages):
         spent = [index for index in sorted(stage.aligned - stage.operands - {0}) if last_read[index] == number]
-        for index in filter(buffers.__contains__, stage.layers):
+        for index in [index for index in stage.layers if index and index in buffers]:
             buffer = buffers[index]
             # Codes of whole bytes are written without touching their neighbours.
             donors = [each for each in spent if buffers[each].width >= buffer.width >= 8]

@@ -32,11 +32,16 @@ class Loops:
     helpers: Helpers
     memory_bytes: int  # of the array in which all tensors lie
 
+    @property
+    def stack_bytes(self) -> int:
+        """The size of all arrays, which are on the stack together if a compiler joins the functions."""
+        return self.memory_bytes + sum(function.code.scratch_bytes for function in self.functions)
+
 
 def loops_of(graph: Graph) -> Loops:
     """Return the code of a graph whose values all fit in 32 bits."""
     loops = _Writer(graph).loops()
-    stack = loops.memory_bytes + max(function.code.scratch_bytes for function in loops.functions)
+    stack = loops.stack_bytes
     cause = f"its layers need {stack:,} bytes at once, and the C code takes at most {MAX_STACK_BYTES:,} of stack"
     require(stack <= MAX_STACK_BYTES, cause, "Use a smaller model, or the target onnx.")
     return loops

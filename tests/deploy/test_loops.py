@@ -1,0 +1,123 @@
+"""The targets that are made from the graph."""
+
+import shutil
+import subprocess
+
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import logic2hw
+from logic2hw import Circuit
+from logic2hw.deploy.fitting import budget
+from logic2hw.emit.c.loops import loops_of
+from logic2hw.emit.onnx import graph_to_onnx
+from logic2hw.graph import Graph, GraphBuilder, Window
+from logic2hw.netlist import Readout
+from logic2hw.networks import Binary, Network
+from logic2hw.tools import compilers
+from logic2hw.verify.vectors import random_rows
+from tests.deploy import looped_graphs
+from tests.deploy.looped_graphs import GRAPHS, binarized, residual
+from tests.graph.random_graphs import graph_of
+
+
+@pytest.fixture(autouse=True)
+def _few_rows(monkeypatch):
+    monkeypatch.setattr("logic2hw.deploy.software._SAMPLING_SHARE", 1e-9)
+
+
+@pytest.fixture
+def _no_unrolling(monkeypatch):
+    monkeypatch.setattr(Graph, "lower", lambda *_: pytest.fail("the graph was unrolled"))
+
+
+def assert_exact_in_onnx(graph):
+    content = graph_to_onnx(graph, Readout(), "net")
+    onnx.checker.check_model(content, full_check=True)
+    rows = random_rows(np.random.default_rng(0), 40, graph.inputs)
+    (scores,) = onnxruntime.InferenceSession(content).run(["scores"], {"x": rows})
+    assert scores.tolist() == graph.forward(rows).tolist()
+
+
+@pytest.mark.usefixtures("_no_unrolling")
+@pytest.mark.parametrize("target", ["c", "cortex-m0", "cortex-m4", "rv32", "wasm", "onnx"])
+def test_a_build_and_its_checks_do_not_unroll(cli, tmp_path, target):
+    graph = binarized()
+    Circuit(Network(graph=graph, encoder=Binary(graph.inputs // 8, 8))).save(tmp_path / "m.l2hw")
+    report = cli("build", tmp_path / "m.l2hw", "-o", tmp_path / "out", "--target", target, "--json").json
+    assert (report["passed"], report["checks"][0]["vectors"]) == (True, 16)
+    assert (report["score_width"], report["score_signed"]) == (graph.output.width, True)
+    assert cli("verify", tmp_path / "out", "--json").json["passed"]
+
+
+@pytest.mark.parametrize("name", GRAPHS)
+def test_the_arm_instruction_for_pairs_gives_the_same(tmp_path, name):
+    assert logic2hw.build(Circuit(Network(graph=GRAPHS[name]())), tmp_path, target="cortex-m4", optimize="speed").passed
+
+
+@pytest.mark.parametrize(("target", "file"), [("c", "net.c"), ("rv32", "libnet.a"), ("onnx", "net.onnx")])
+def test_another_net_s_file_fails(cli, tmp_path, target, file):
+    for folder, channels in (("ours", 6), ("other", 5)):
+        logic2hw.build(Circuit(Network(graph=residual(channels=channels))), tmp_path / folder, target=target)
+    shutil.copy(tmp_path / "other" / file, tmp_path / "ours")
+    assert f"check failed: {file}" in cli("verify", tmp_path / "ours", status=1).err
+
+
+def test_the_report_says_how_much_of_the_data_was_run(tmp_path):
+    graph = binarized()
+    data = random_rows(np.random.default_rng(5), 30, graph.inputs)
+    report = logic2hw.build(Circuit(Network(graph=graph)), tmp_path, target="c", data=data)
+    assert any("Only the first 8 of the data's 30 rows" in sentence for sentence in report.not_checked)
+
+
+@pytest.mark.usefixtures("_no_unrolling")
+def test_flash_follows_the_weights():
+    assert 12_752 / 8 < budget("cortex-m4:8k").size(Circuit(Network(graph=binarized(28)))) < 8000
+
+
+def test_a_residual_net_needs_two_tensors_at_once():
+    assert loops_of(residual(side=8, channels=16)).memory_bytes == 2 * 8 * 8 * 16
+
+
+def test_loops_serve_cpp_and_8_bit_parts(tmp_path, tool):
+    avr = ["cc", "-target", "avr-freestanding", "-mcpu=atmega328p", "-Wno-avr-rtlib-linking-quirks", "-Os", "-c"]
+    for name in ("binarized", "scaled_channels"):
+        logic2hw.build(Circuit(Network(graph=GRAPHS[name]())), tmp_path, target="c")
+        for command in (
+            [tool("c++"), "-Wall", "-Wextra", "-Werror", "-pedantic", "-fsyntax-only", "-xc++"],
+            [*compilers.zig(), *avr, *compilers.STRICT],
+        ):
+            done = subprocess.run([*command, "net.c"], cwd=tmp_path, capture_output=True, text=True)
+            assert done.returncode == 0, done.stderr
+
+
+def test_sums_beyond_32_bits_are_refused(tmp_path):
+    with pytest.raises(logic2hw.InputError, match="adds in 32"):
+        logic2hw.build(Circuit(Network(graph=looped_graphs.wide(2**24))), tmp_path, target="c")
+
+
+def test_tensors_beyond_the_stack_are_refused():
+    builder = GraphBuilder([512, 512, 1], 8)
+    large = builder.dense(builder.input, np.arange(1, 33)[:, None])
+    with pytest.raises(logic2hw.InputError, match="of stack"):
+        loops_of(builder.finish(builder.max_pool(large, Window.of([512, 512]))))
+
+
+@given(st.integers(0, 2**32))
+def test_onnx_is_exact_for_random_graphs(seed):
+    assert_exact_in_onnx(graph_of(seed))
+
+
+@pytest.mark.parametrize("graph", [*(make() for make in GRAPHS.values()), looped_graphs.wide(2**26, 20)])
+def test_onnx_is_exact_for_real_shapes_and_wide_sums(graph):
+    assert_exact_in_onnx(graph)
+
+
+def test_onnx_keeps_convolutions_and_pools():
+    nodes = onnx.load_from_string(graph_to_onnx(binarized(28), Readout(), "net")).graph.node
+    operators = [node.op_type for node in nodes]
+    assert (operators.count("Conv"), operators.count("MaxPool"), operators.count("Gather")) == (2, 2, 0)

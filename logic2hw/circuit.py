@@ -26,7 +26,7 @@ from logic2hw.networks.accuracy import correct_rows
 from logic2hw.networks.labels import are_numbered
 from logic2hw.networks.number_formats import FixedPoint
 from logic2hw.networks.samples import Samples
-from logic2hw.networks.validation import require
+from logic2hw.networks.validation import require, require_at_most
 from logic2hw.notebook import Summarised
 from logic2hw.passes import resynthesize, simplify
 from logic2hw.passes.resynthesis import may_resynthesize
@@ -41,6 +41,7 @@ from logic2hw.wording import printable
 if TYPE_CHECKING:
     from amaranth.lib.wiring import Component
 
+_MOST_SIGNALS = 2**23  # in a trace
 _MOST_TRACED = 2**30
 
 
@@ -289,15 +290,28 @@ class Circuit(Summarised):
         return Stream(core, pipeline, word_width) if word_width else core
 
     def trace(self, x: ArrayLike, path: str | os.PathLike[str], encoded: bool = False) -> None:
-        """Write the value of every gate or neuron of the model as a VCD file, a row to each nanosecond."""
-        from logic2hw.emit.vcd import write_vcd
+        """Write a VCD file, a row to each nanosecond.
 
-        netlist, bits = self.network.lower(), samples_of(self.network, x, encoded).bits()
-        cause = f"{len(bits):,} rows of {netlist.nodes:,} signals are more than the {_MOST_TRACED:,} values of a trace"
-        require(len(bits) * netlist.nodes <= _MOST_TRACED, cause, "Trace fewer rows.")
+        It has every cell of a net that unrolls cheaply, and each layer's own values unless those are the cells.
+        """
+        from logic2hw.emit import vcd
+
+        graph = self.network.graph
+        bits = samples_of(self.network, x, encoded).bits()
+        netlist = self.network.lower() if self.network.unrolls_cheaply else None
+        layers = [] if netlist and graph.is_flat else vcd.traced_layers(graph)
+        signals = sum(graph.tensors[index].size for index in layers) + (netlist.nodes if netlist else 0)
+        require_at_most(signals, _MOST_SIGNALS, "signals to trace")
+        cause = f"{len(bits):,} rows of {signals:,} signals are more than the {_MOST_TRACED:,} values of a trace"
+        require(len(bits) * signals <= _MOST_TRACED, cause, "Trace fewer rows.")
         with files.replacing(Path(path)) as stream, progress.task("Writing the trace"):
-            values = unpack_rows(node_values(netlist, bits), len(bits))
-            write_vcd(stream, self.name, netlist, values, self.simulator.scores(bits))
+            scopes: list[vcd.Scope] = []
+            if netlist:
+                scopes += vcd.cell_scopes(netlist, unpack_rows(node_values(netlist, bits), len(bits)))
+            if layers:
+                scopes += vcd.layer_scopes(graph, bits, layers)
+            scores = self.scores(bits, encoded=True)
+            vcd.write_vcd(stream, self.name, [*scopes, vcd.output_scope(scores, self.network.readout.labels(scores))])
 
     def simulate(
         self, samples: Samples, finish: Callable[[Array], Array] | None = None, threads: int | None = None

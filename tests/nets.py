@@ -98,7 +98,7 @@ def network_of(seed):
 
 
 def netlist_of(seed):
-    """LUTs and neurons that read any earlier signal, constant, inverted or repeated."""
+    """LUTs, neurons and their steps, that read any earlier signal, constant, inverted or repeated."""
     random = np.random.default_rng(seed)
     builder = Builder(int(random.integers(1, 9)))
     signals = [0, *builder.inputs]
@@ -115,7 +115,12 @@ def netlist_of(seed):
     for _ in range(random.integers(0, 40)):
         size = int(random.choice([1, 2, 2, 2, 3, 4, 5, 6]))
         table = random.integers(0, 2**2**size - 1, 1, np.uint64, endpoint=True)
-        signals.extend(total() if random.random() < 0.2 else builder.luts(pins(size), table))
+        if random.random() >= 0.2:
+            signals.extend(builder.luts(pins(size), table))
+            continue
+        signals.extend(summed := total())
+        steps = seed % 3
+        signals.extend(builder.steps(np.repeat(summed, steps), random.integers(-4, 5, steps)))
     outputs = int(random.integers(1, 6))
     for _ in range(outputs):
         total()

@@ -1,5 +1,6 @@
 """Typed records as JSON with arrays beside it, which is how an `.l2hw` file holds a model."""
 
+import math
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
@@ -8,6 +9,7 @@ import numpy as np
 from logic2hw.arrays import Array
 from logic2hw.checks import require, require_at_most
 from logic2hw.formats.saved import Saved
+from logic2hw.graph.tensor import narrowed
 from logic2hw.netlist import MAX_SUM
 
 _SHORTEST_RUN = 16
@@ -39,10 +41,10 @@ class RecordWriter:
         return value.item() if isinstance(value, np.generic) else value
 
     def _store_array(self, values: Array) -> dict[str, Any]:
-        if values.dtype.kind == "i" and values.ndim == 1 and len(values) >= _SHORTEST_RUN:
-            steps = np.diff(values.astype(np.int64))
+        if values.dtype.kind == "i" and values.size >= _SHORTEST_RUN:
+            steps = np.diff(values.ravel().astype(np.int64))
             if (steps == steps[0]).all():
-                return {"first": int(values[0]), "step": int(steps[0]), "count": len(values)}
+                return {"first": int(values.flat[0]), "step": int(steps[0]), "shape": values.shape}
         name = str(len(self.tensors))
         self.tensors[name] = np.ascontiguousarray(values)
         return {"tensor": name}
@@ -75,9 +77,12 @@ class RecordReader:
         return make(**{key: self.restore(stored[key], held, f"{path}.{key}") for key, held in fields.items()})
 
     def _restore_run(self, stored: dict[str, Any], path: str) -> Array:
-        first, step, count = (self.restore(stored[key], int, f"{path}.{key}") for key in ("first", "step", "count"))
-        require(count > 0 and max(abs(first), abs(first + step * (count - 1))) <= MAX_SUM, f"{path} is out of range")
+        first = self.restore(stored["first"], int, f"{path}.first")
+        step = self.restore(stored["step"], int, f"{path}.step")
+        shape = self.restore(stored["shape"], [int], f"{path}.shape")
+        count = math.prod(shape)
+        last = first + step * (count - 1)
+        require(count > 0 and max(abs(first), abs(last), abs(step)) <= MAX_SUM, f"{path} is out of range")
         self._in_runs += count
         require_at_most(self._in_runs, _MOST_IN_RUNS, "values in evenly spaced lists")
-        run: Array = first + step * np.arange(count, dtype=np.int64)
-        return run
+        return narrowed(first + step * np.arange(count, dtype=np.int64)).reshape(shape)

@@ -27,8 +27,8 @@ class Size:
     stored_bits: int = 0  # of all that a loop over positions must keep in memory
     multiply_adds: int = 0  # for one row
     gates: int = 0  # at most, in the unrolled netlist
-    sums: int = 0  # at most, in the unrolled netlist
-    pins: int = 0  # at most, in the unrolled netlist
+    sums: int = 0  # and steps, at most, in the unrolled netlist
+    pins: int = 0  # at most, in the unrolled netlist with each step spelled out as a sum
     summed_bits: int = 0  # about how many bits the adders of unrolled hardware take in
 
     def __add__(self, other: "Size") -> "Size":

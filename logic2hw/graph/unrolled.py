@@ -6,6 +6,7 @@ A sum stays a list of terms until something compares it, so a linear map, an add
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -53,23 +54,22 @@ class Unrolled:
     def terms(self) -> int:
         return int(self.signals.shape[-1])
 
-    @property
+    @cached_property
     def is_plain(self) -> bool:
         """Whether each value is just one signal."""
         return self.terms == 1 and bool((self.weights == 1).all()) and not self.constants.any()
 
     def take(self, index: Array, fill: int = 0) -> "Unrolled":
-        """Return the values at these flat indices, and `fill` wherever an index is negative."""
-        is_filled = index < 0
-        signals = self.signals.reshape(-1, self.terms).take(index, axis=0)
-        signals[is_filled] = FALSE
+        """Return the values at these flat indices, and `fill` wherever an index is -1."""
+        with_false = np.concatenate([self.signals.reshape(-1, self.terms), np.full((1, self.terms), FALSE, np.int32)])
+        signals = with_false.take(index, axis=0)
         if self.is_plain and fill == 0:
             return Unrolled.of_digits(signals)
         weights = self.weights.reshape(-1, self.terms).take(index, axis=0)
-        return Unrolled(signals, weights, np.where(is_filled, fill, self.constants.take(index)))
+        return Unrolled(signals, weights, np.where(index < 0, fill, self.constants.take(index)))
 
     def take_channels(self, channels: Array) -> "Unrolled":
-        """Return these channels at every position, and 0 wherever a channel is negative."""
+        """Return these channels at every position, and 0 wherever a channel is -1."""
         positions = self.shape[:-1]
         if not positions:
             return self.take(channels)
@@ -119,19 +119,26 @@ class Cells:
 
     def sums(self, values: Unrolled) -> Array:
         """Add a sum for each value, and return the signals that say whether it is at least 0."""
-        reach = np.abs(values.weights).sum(axis=-1, dtype=np.float64) + np.abs(values.constants)
-        remedy = "Quantize the model to fewer bits."
-        require(reach.max() <= 2 * MAX_SUM, "its sums overflow when they are written as sums of bits", remedy)
+        _require_room(values, values.constants)
         signals = self.builder.sums(values.signals, values.weights, values.constants.ravel(), self._layer, self.count)
         self.count += len(signals)
         return signals.reshape(values.shape)
 
     def at_least(self, values: Unrolled, thresholds: Array) -> Array:
-        """Compare each value with the thresholds along a last axis, and return `(*shape, thresholds)` signals."""
+        """Compare each value with the thresholds along a last axis, and return `(*shape, thresholds)` signals.
+
+        A value is summed once, for its first threshold. The others are steps that read that sum.
+        """
         constants = values.constants[..., None] - thresholds
-        shape = (*constants.shape, values.terms)
-        signals = np.broadcast_to(values.signals[..., None, :], shape)
-        return self.sums(Unrolled.of(signals, values.weights[..., None, :], constants))
+        first = self.sums(Unrolled(values.signals, values.weights, constants[..., 0]))[..., None]
+        if constants.shape[-1] == 1:
+            return first
+        _require_room(values, np.abs(constants).max(axis=-1))
+        offsets = constants[..., 1:] - constants[..., :1]
+        sums = np.broadcast_to(first, offsets.shape)
+        steps = self.builder.steps(sums.ravel(), offsets.ravel(), self._layer, self.count)
+        self.count += len(steps)
+        return np.concatenate([first, steps.reshape(offsets.shape)], axis=-1)
 
     def bits(self, values: Unrolled) -> Array:
         """Return one signal for each value, which must be 0 or 1."""
@@ -151,6 +158,12 @@ class Cells:
             digits.insert(0, digit)
             rest = added([rest, Unrolled.of(digit, -(2**place), 0)])
         return np.concatenate(digits, axis=-1)
+
+
+def _require_room(values: Unrolled, constants: Array) -> None:
+    reach = np.abs(values.weights).sum(axis=-1, dtype=np.float64) + np.abs(constants)
+    cause = "its sums overflow when they are written as sums of bits"
+    require(reach.max() <= 2 * MAX_SUM, cause, "Quantize the model to fewer bits.")
 
 
 def place_values(width: int) -> Array:

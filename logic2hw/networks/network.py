@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import astuple, dataclass, field
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -134,7 +135,7 @@ class Network:
         """The trained choices: one function a gate, or each weight, bias and threshold."""
         return self.graph.size.parameters
 
-    @property
+    @cached_property
     def unrolls_cheaply(self) -> bool:
         """Whether its netlist is small, or not much larger than the model."""
         most_pins = max(_FEW_PINS, _PINS_A_PARAMETER * self.parameters)

@@ -10,7 +10,7 @@ import numpy as np
 
 from logic2hw.arrays import Array
 from logic2hw.jit import helper, int64, kernel
-from logic2hw.netlist import LUT, SUM
+from logic2hw.netlist import LUT, STEP, SUM
 
 SMALL = 3  # the most pins of a gate made by merging gates, or from a neuron
 _VARIABLES = np.array([sum((row >> i & 1) << row for row in range(64)) for i in range(6)], np.uint64).view(np.int64)
@@ -46,7 +46,10 @@ def fold(
         if given.kinds[cell] == LUT:
             _draft_lut(given, cell, made, count, first, signals, mergeable, scratch)
         else:
-            _draft_sum(given, cell, made, count, signals, totals)
+            summed = cell if given.kinds[cell] == SUM else (given.pins[given.starts[cell]] >> 1) - first
+            _draft_sum(given, summed, made, count, signals, totals)
+            if summed != cell:
+                made.values[count] += given.values[cell]
             if not is_output:
                 _reduce_neuron(made, count)
         signal = 2 * (first + count)
@@ -61,6 +64,9 @@ def fold(
                 made.values[count] ^= _ENTRIES[size]
                 signal += 1
         twin = count if is_output else _find_or_add(made, count, buckets)
+        if made.kinds[count] == SUM and made.values[twin] != made.values[count]:
+            _redraft_as_step(made, count, twin, first)
+            twin = _find_or_add(made, count, buckets)
         if twin == count:
             sources[count] = cell
             count += 1
@@ -195,9 +201,20 @@ def _reduce_neuron(made: Cells, draft: int) -> None:
 
 
 @helper
+def _redraft_as_step(made: Cells, draft: int, summed: int, first: int) -> None:
+    """Let the draft read the total of an earlier sum that has the same terms."""
+    start = made.starts[draft]
+    made.kinds[draft] = STEP
+    made.starts[draft + 1] = start + 1
+    made.pins[start] = 2 * (first + summed)
+    made.weights[start] = 0
+    made.values[draft] -= made.values[summed]
+
+
+@helper
 def _identity(made: Cells, cell: int) -> int:
-    """A cell's value, made the same for a LUT and its complement."""
-    value: int = made.values[cell]
+    """A cell's value, made the same for a LUT and its complement, and for sums that differ only in their constant."""
+    value: int = 0 if made.kinds[cell] == SUM else made.values[cell]
     if made.kinds[cell] == LUT and value & 1:
         value ^= _ENTRIES[made.starts[cell + 1] - made.starts[cell]]
     return value
@@ -205,7 +222,7 @@ def _identity(made: Cells, cell: int) -> int:
 
 @helper
 def _find_or_add(made: Cells, draft: int, buckets: Array) -> int:
-    """The earlier cell that the draft repeats or complements, or else the draft itself."""
+    """The earlier cell with the draft's pins, weights and `_identity`, or else the draft itself."""
     start, size = made.starts[draft], made.starts[draft + 1] - made.starts[draft]
     key = identity = _identity(made, draft)
     for i in range(start, start + size):

@@ -113,9 +113,12 @@ def unfired(n: Netlist) -> Netlist:
     for cell in range(len(n) - n.outputs, len(n)):
         span, sign, constant = slice(*n.starts[cell : cell + 2]), 1, n.values[cell] - 1
         read = (n.pins[span] >> 1) - n.first_cell
-        if len(read) == 1 and read[0] >= 0 and n.kinds[read[0]] == SUM:
-            sign, span = int(n.weights[span][0]), slice(*n.starts[read[0] : read[0] + 2])
-            constant = sign * n.values[read[0]] - (sign < 0)
+        if len(read) == 1 and read[0] >= 0 and n.kinds[read[0]] != LUT:
+            summed = n.summing_cells[read[0]]
+            offset = n.values[read[0]] if summed != read[0] else 0
+            sign = int(n.weights[span][0])
+            span = slice(*n.starts[summed : summed + 2])
+            constant = sign * (n.values[summed] + offset) - (sign < 0)
         pins.append(n.pins[span])
         weights.append(sign * n.weights[span])
         constants.append(constant)

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from logic2hw.arrays import Array
-from logic2hw.netlist import LUT, Netlist, check
+from logic2hw.netlist import SUM, Netlist, check
 from logic2hw.passes import folding
 from logic2hw.passes.sweep import sweep
 
@@ -13,8 +13,8 @@ from logic2hw.passes.sweep import sweep
 def simplify(netlist: Netlist) -> Netlist:
     """Fold constants, inversions, duplicates, repeated and constant votes, and drop what is then dead.
 
-    No pin of the result is constant, inverted or repeated in its cell. A cell that remains has the value of the
-    source's gate or neuron that its origin names.
+    No pin of the result is constant, inverted or repeated in its cell, and no two neurons add the same terms. A cell
+    that remains has the value of the source's gate or neuron that its origin names.
     """
     live = sweep(netlist)
     return check(sweep(_fold(live, np.zeros(live.nodes, np.bool_), zero_at_zero=False)))
@@ -30,7 +30,8 @@ def fuse(netlist: Netlist) -> Netlist:
 
 
 def _fold(n: Netlist, mergeable: Array, zero_at_zero: bool) -> Netlist:
-    room = len(n.pins) + folding.SMALL * int(np.count_nonzero(n.kinds == LUT)) + 64
+    longest = int(np.diff(n.starts).max())  # A step is drafted with all the pins of its sum.
+    room = len(n.pins) + folding.SMALL * int(np.count_nonzero(n.kinds != SUM)) + longest + 64
     made = folding.Cells(
         np.empty_like(n.kinds), np.zeros_like(n.starts), np.empty(room, np.int32), np.zeros(room, np.int64),
         np.empty_like(n.values),

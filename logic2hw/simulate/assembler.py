@@ -11,10 +11,13 @@ import numpy as np
 from logic2hw.arrays import Array
 from logic2hw.jit import helper, int64, kernel
 from logic2hw.netlist import Netlist
-from logic2hw.simulate.operations import ADD, ADD_BITS, ADD_INVERTED, ADD_PLANES, COPY, LUT4, LUT6
+from logic2hw.simulate.operations import ADD, ADD_BITS, ADD_INVERTED, ADD_PLANES, COPY, GATE_CHOICES, LUT4, LUT6
 
 SCRATCH_SLOTS = 64  # after the slot of ones: a neuron's total, or a LUT's functions of two pins
 RUNS, RECORDS, SLOTS, FREE, ONES = range(5)
+COMPARE = 255  # in place of an operation, for a step. It must follow its sum, or another step of that sum.
+_AND = int(GATE_CHOICES[2, 0b1000, 0])
+_OR = int(GATE_CHOICES[2, 0b1110, 0])
 
 
 class Cells(NamedTuple):
@@ -55,6 +58,7 @@ def assemble(cells: Cells, order: Array, outputs: int, first_score: int, score_w
     _begin(state, zero + LUT4, scratch)  # the slot of ones is a LUT whose table is all ones
     for field in range(7):
         _put(state, zero if field < 4 else ones if field == 4 else zero + 0xFFFF)
+    width = zero  # of the latest neuron's total
     for cell in order:
         begin, end, operation = cells.starts[cell], cells.starts[cell + 1], int64(cells.choices[cell, 0])
         output = cell - (len(order) - outputs)
@@ -66,6 +70,8 @@ def assemble(cells: Cells, order: Array, outputs: int, first_score: int, score_w
             _sum(cells, cell, state, scratch, width, int64(1) << (width - 1))
             _begin(state, zero + COPY, zero)
             _put(state, scratch + width - 1)
+        elif operation == COMPARE:
+            _compare(state, scratch, width, (int64(1) << (width - 1)) - cells.values[cell])
         elif operation <= LUT6:
             _begin(state, operation, scratch)
             for pin in range(begin, begin + (4 if operation == LUT4 else 6)):
@@ -131,6 +137,23 @@ def _sign_width(cells: Cells, cell: int) -> int:
     while (high | ~low) >> (width - 1):
         width += 1
     return width
+
+
+@helper
+def _compare(state: State, plane: int, width: int, least: int) -> None:
+    """Compare the number in these slots with `least`, which is above 0. The caller puts the last result's slot."""
+    zero = int64(0)
+    reached = plane + SCRATCH_SLOTS - 1
+    lowest = 0
+    while not least >> lowest & 1:
+        lowest += 1
+    _begin(state, zero + COPY, zero)
+    _put(state, plane + lowest)
+    for place in range(lowest + 1, width):
+        _put(state, reached)
+        _begin(state, zero + (_AND if least >> place & 1 else _OR), zero)
+        _put(state, reached)
+        _put(state, plane + place)
 
 
 @helper

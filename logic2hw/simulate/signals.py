@@ -4,7 +4,7 @@ import numpy as np
 
 from logic2hw.arrays import Array
 from logic2hw.jit import helper, kernel
-from logic2hw.netlist import LUT, Netlist
+from logic2hw.netlist import LUT, STEP, Netlist
 
 
 def pack_rows(bits: Array) -> Array:
@@ -42,6 +42,11 @@ def _settle(
     first = len(values) - len(kinds)
     for cell in range(len(kinds) - outputs):
         begin, end = starts[cell], starts[cell + 1]
+        constant = tables[cell]
+        if kinds[cell] == STEP:
+            summed = (pins[begin] >> 1) - first
+            begin, end = starts[summed], starts[summed + 1]
+            constant += tables[summed]
         if kinds[cell] == LUT and end - begin == 2:
             _gate(tables[cell], pins[begin], pins[begin + 1], values, values[first + cell])
             continue
@@ -50,7 +55,7 @@ def _settle(
                 values[first + cell, word] = _lut_word(tables[cell], pins, begin, end, values, word, scratch)
                 continue
             for row in range(64):
-                scratch[row] = tables[cell]
+                scratch[row] = constant
             for pin in range(begin, end):
                 mask, weight = values[pins[pin] >> 1, word] ^ -(pins[pin] & 1), weights[pin]
                 for row in range(64):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from logic2hw.arrays import Array, segment_sums
-from logic2hw.netlist import LUT, Netlist
+from logic2hw.netlist import LUT, STEP, Netlist
 from logic2hw.passes import fuse
 from logic2hw.passes.levels import levels_of
 from logic2hw.simulate import assembler
@@ -29,7 +29,12 @@ def compile_tape(netlist: Netlist) -> Tape:
     small = is_lut & (sizes <= 3)
     choices = ops.GATE_CHOICES[sizes * small, (n.values & 255) * small]
     choices[~small, 0] = np.where(is_lut, np.where(sizes == 4, ops.LUT4, ops.LUT6), ops.ADD)[~small]
-    order = np.argsort(levels_of(n)[n.first_cell :] * 256 + choices[:, 0], kind="stable")
+    keys = levels_of(n)[n.first_cell :] * 256 + choices[:, 0]
+    if (is_step := n.kinds == STEP).any():
+        order = np.lexsort((n.summing_cells, keys[n.summing_cells]))
+        choices[is_step, 0] = assembler.COMPARE
+    else:
+        order = np.argsort(keys, kind="stable")
 
     width = n.score_width
     ones = 1 + -(-n.inputs // INPUT_ALIGNMENT) * INPUT_ALIGNMENT
@@ -52,7 +57,8 @@ def compile_tape(netlist: Netlist) -> Tape:
 def _room(n: Netlist, sizes: Array, is_lut: Array) -> tuple[int, int, int]:
     """Upper bounds on the runs, on the record fields, and on the bits and carries of any one sum."""
     bits = segment_sums(np.bitwise_count(n.weights), n.starts)[~is_lut]
-    reach = np.maximum(segment_sums(np.abs(n.weights), n.starts)[~is_lut], np.abs(n.values[~is_lut]))
+    summed = n.summing_cells[~is_lut]
+    reach = np.maximum(segment_sums(np.abs(n.weights), n.starts)[summed], np.abs(n.values[summed]))
     columns = int((np.maximum(np.frexp(reach)[1] + 2, n.score_width)).sum())
     runs = 1 + n.gates + 2 * n.sums + 2 * columns
     fields = 3 + int((sizes[is_lut] * 2).sum()) + 3 * n.gates + 2 * int(bits.sum()) + 24 * columns

@@ -36,7 +36,10 @@ def _layers(netlist: Netlist) -> list[list[Cell]]:
     """Cells by the number of sums on their longest path from the inputs."""
     depths, layers = [0] * netlist.first_cell, defaultdict(list)
     for cell in netlist.cells():
-        depth = max((depths[pin >> 1] for pin in cell.pins), default=0)
+        if cell.summed_in == cell.node:
+            depth = max((depths[pin >> 1] for pin in cell.pins), default=0)
+        else:
+            depth = depths[cell.summed_in] - 1
         layers[depth].append(cell)
         depths.append(depth + (cell.kind != LUT))
     return [layers[depth] for depth in sorted(layers)]
@@ -56,24 +59,29 @@ class _Expander:
             if cell.kind == LUT:
                 logic.section = f"Layer {cell.origin[0]}"
                 self._signals[cell.node] = logic.gate(self._pins(cell), cell.value, cell.name)
-        sums = {cell.node: (cell, self._number(cell)) for cell in cells if cell.kind != LUT}
-        heaps = {key: Heap.of(*key) for _, key in sums.values() if key not in logic.numbers}
+        sums = [cell for cell in cells if cell.kind != LUT]
+        keys = {cell.node: self._number(cell) for cell in sums if cell.summed_in == cell.node}
+        heaps = {key: Heap.of(*key) for key in keys.values() if key not in logic.numbers}
         logic.section, logic.stem = "Adders that several sums share", "shared"
         share(logic, family, list(heaps.values()))
         roots = (bit for heap in heaps.values() for bits in heap.columns for bit in bits)
         reads = cover(logic, family, roots, self.uncovered)
         self.uncovered = 2 * len(logic.functions)
-        for cell, key in sums.values():
+        numbers: dict[int, Number] = {}  # by the node of their sum
+        for cell in sums:
             output = cell.node - (self._netlist.nodes - self._netlist.outputs)
             logic.section = f"Score {output}" if output >= 0 else f"Neuron {cell.name}"
             logic.stem = f"score{output}" if output >= 0 else cell.name
-            if key not in logic.numbers:
-                absorb(logic, family, heaps[key], reads)
-                logic.numbers[key] = Number(*key[:2], compress(logic, family, heaps[key]))
+            if key := keys.get(cell.node):
+                if key not in logic.numbers:
+                    absorb(logic, family, heaps[key], reads)
+                    logic.numbers[key] = Number(*key[:2], compress(logic, family, heaps[key]))
+                numbers[cell.node] = logic.numbers[key]
+            number = numbers[cell.summed_in]
             if output >= 0:
-                self.scores[cell.node] = logic.numbers[key].bits
+                self.scores[cell.node] = number.bits
             else:
-                self._signals[cell.node] = at_least(logic, logic.numbers[key].bits, key[1] - cell.value)
+                self._signals[cell.node] = at_least(logic, number.bits, number.constant - cell.value)
 
     def _pins(self, cell: Cell) -> list[int]:
         return [self._signals[pin >> 1] ^ (pin & 1) for pin in cell.pins]

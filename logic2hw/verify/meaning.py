@@ -10,6 +10,18 @@ from logic2hw.verify.linear import CONSTANT, Form, bounds, form_of, modulo
 _SMALL = 3  # inputs, up to which a neuron is written as its truth table
 
 
+class _Terms:
+    """A neuron's sum without its bias, which is `constant` plus `factor` times the sum of the `weights`."""
+
+    def __init__(self, form: Form) -> None:
+        weights = {node: weight for node, weight in form.items() if node != CONSTANT}
+        self.constant = form.get(CONSTANT, 0)
+        self.factor = math.gcd(*weights.values()) or 1
+        self.weights = {node: weight // self.factor for node, weight in weights.items()}
+        self.least, self.greatest = bounds(self.weights)
+        self.above_least: list[int] = []  # the sum of the weights as a number, once a comparison has needed it
+
+
 class Meaning:
     """A number is a list of signals, the lowest bit first."""
 
@@ -29,16 +41,19 @@ class Meaning:
         signals = self._graph.leaves()
         first_output = netlist.nodes - netlist.outputs
         scores = []
+        neurons: dict[int, _Terms] = {}  # by node
         for cell in netlist.cells():
+            if cell.summed_in != cell.node:
+                signals.append(self._fires(neurons[cell.summed_in], cell.value))
+                continue
             pins = [translated(pin, signals) for pin in cell.pins]
             if cell.kind == LUT:
                 signals.append(self._graph.gate(pins, cell.value))
-                continue
-            total = form_of(zip(cell.weights, pins, strict=True), cell.value)
-            if cell.node < first_output:
-                signals.append(self._fires(total))
+            elif cell.node < first_output:
+                neurons[cell.node] = _Terms(form_of(zip(cell.weights, pins, strict=True)))
+                signals.append(self._fires(neurons[cell.node], cell.value))
             else:
-                scores.append(total)
+                scores.append(form_of(zip(cell.weights, pins, strict=True), cell.value))
         return scores
 
     def number(self, form: Form, width: int) -> list[int]:
@@ -114,21 +129,20 @@ class Meaning:
             entries = [self._choice(even, odd, bit) for even, odd in zip(entries[::2], entries[1::2], strict=True)]
         return entries[0]
 
-    def _fires(self, form: Form) -> int:
-        """Return the signal that says that the sum is at least 0."""
-        weights = {node: weight for node, weight in form.items() if node != CONSTANT}
-        factor = math.gcd(*weights.values()) or 1
-        weights = {node: weight // factor for node, weight in weights.items()}
-        threshold = -(form.get(CONSTANT, 0) // factor)
-        least, greatest = bounds(weights)
-        if threshold <= least:
+    def _fires(self, terms: _Terms, bias: int) -> int:
+        """Return the signal that says that the terms and the bias add up to at least 0."""
+        weights = terms.weights
+        threshold = -((terms.constant + bias) // terms.factor)
+        if threshold <= terms.least:
             return TRUE
-        if threshold > greatest:
+        if threshold > terms.greatest:
             return FALSE
         if len(weights) <= _SMALL:
             return self._graph.gate([2 * node for node in weights], _table(list(weights.values()), threshold))
-        above_least = self.number(weights | {CONSTANT: -least}, (greatest - least).bit_length())
-        return self._reaches(above_least, threshold - least)
+        if not terms.above_least:
+            width = (terms.greatest - terms.least).bit_length()
+            terms.above_least = self.number(weights | {CONSTANT: -terms.least}, width)
+        return self._reaches(terms.above_least, threshold - terms.least)
 
     def _reaches(self, bits: list[int], needed: int) -> int:
         """Return the signal that says that an unsigned number is at least `needed`."""

@@ -8,6 +8,7 @@ import logic2hw
 from logic2hw import Circuit
 from logic2hw.deploy.targets import TARGETS
 from tests import nets
+from tests.graph.random_graphs import residual_net
 
 NETS = {
     "gates": nets.gate_net(37, [90, 120], 3, seed=1),
@@ -17,6 +18,7 @@ NETS = {
     "threshold": nets.threshold_net([70, 12, 9, 4], seed=5),
     "weighted": nets.threshold_net([22, 6, 3], seed=6, weight=40, fires=False),
     "hex": nets.hex_grid(8, 10, 3, seed=7),
+    "several bits": residual_net(8),
     "constant": nets.gate_net(1, [2], 2, seed=14),
 }
 SLOW = {"icebreaker", "ulx3s", "tangnano9k"}  # they add only a wrapper to a family's datapath

@@ -9,7 +9,7 @@ from logic2hw.explain import Explainer, compare, gradients, probability
 from logic2hw.explain.fanin import FanIn
 from logic2hw.explain.switching import against, switch_dist
 from logic2hw.graph import Luts, Votes
-from logic2hw.netlist import Builder
+from logic2hw.netlist import Builder, spelled_out
 from logic2hw.simulate.signals import node_values, unpack_rows
 from tests.nets import all_rows, bits, chain_of, gate_net, netlists, networks, seeds, threshold_net, weights_of
 
@@ -36,7 +36,7 @@ def test_a_local_map_holds_the_votes_whatever_the_other_inputs_do(network, seed)
     assert (after == before).all() if explainer.both_ways else (after >= before).all()
 
 
-@given(netlists, seeds)
+@given(netlists.map(spelled_out), seeds)
 def test_tracing_is_sound_through_inverted_constant_and_repeated_pins(netlist, seed):
     rows = all_rows(netlist.inputs)
     values, fan_in, row = values_of(netlist, rows), FanIn(netlist), seed % len(rows)
@@ -57,7 +57,7 @@ def test_one_gate(gate, row, expected):
     assert alone.class_map(0).tolist() == alone.class_map(0, analytic=True).tolist() == expected
 
 
-@given(netlists, seeds)
+@given(netlists.map(spelled_out), seeds)
 def test_probabilities(netlist, seed):
     rows = bits(77, netlist.inputs, seed)
     values = values_of(netlist, rows)

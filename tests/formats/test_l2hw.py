@@ -9,12 +9,14 @@ from hypothesis import given
 import logic2hw
 from logic2hw import Circuit, InputError
 from logic2hw.formats import to_l2hw
+from logic2hw.networks import Network
 from tests import nets
+from tests.graph.random_graphs import graph_of
 
 VERSION_1 = Path(__file__).parents[1] / "fixtures" / "l2hw-1"
 
 
-@given(network=nets.networks)
+@given(network=nets.networks | nets.seeds.map(lambda seed: Network(graph=graph_of(seed))))
 def test_any_network_comes_back_whole(tmp_path, network):
     Circuit(network).save(tmp_path / "m.l2hw")
     again, x = logic2hw.load(tmp_path / "m.l2hw"), nets.bits(50, network.inputs)

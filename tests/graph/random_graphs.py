@@ -3,6 +3,7 @@
 import numpy as np
 
 from logic2hw.graph import ZERO, Concat, Gather, GraphBuilder, Luts, Votes, Window
+from logic2hw.networks import Network
 
 MOST_TERMS = 300
 
@@ -75,6 +76,20 @@ def grow(builder, random, last):
         case "flatten":
             return builder.flatten(last)
     return activate(builder, random, last)
+
+
+def residual_net(seed=0):
+    """Two-bit inputs, a padded convolution, activations of three bits, a skip connection, both pools and a head."""
+    random = np.random.default_rng(seed)
+    builder = GraphBuilder((3, 4, 2), width=2, low=-2)
+    window = Window.of((2, 2), padding=[(1, 0), (0, 1)])
+    sums = builder.convolution(builder.input, window, random.integers(-3, 4, (2, 2, 2, 2)), name="conv")
+    levels = builder.thresholds(sums, np.sort(random.integers(-8, 9, (2, 7))), low=-3, name="quantize")
+    joined = builder.thresholds(builder.add([levels, builder.input], [1, 2], name="skip"), [-3, 0, 2])
+    pool = Window.of((2, 2), strides=(1, 2))
+    pooled = builder.apply(Concat(), builder.max_pool(joined, pool), builder.sum_pool(joined, pool))
+    scores = builder.dense(builder.flatten(pooled), random.integers(-2, 3, (3, 16)), name="head")
+    return Network(graph=builder.finish(scores))
 
 
 def graph_of(seed, most_steps=7):

@@ -57,6 +57,7 @@ def load(
     torchlogix_release: str | None = None,
     input_format: str | None = None,
     exact_arithmetic: bool = False,
+    round_weights: int | None = None,
     expect: object = None,
 ) -> "Circuit":
     """Read a model file, a live PyTorch module, a list of a binarizer and a module, or a state dict.
@@ -65,7 +66,7 @@ def load(
     binarizer) and `torchlogix_release` are for models that do not store them. `threshold` gives a model without an
     encoder one that takes values above it as 1. `input_format`, such as "u8/255", names the values that a graph with
     no input quantizer takes. `exact_arithmetic` accepts exact sums where float rounding decides a comparison in the
-    source.
+    source. `round_weights` rounds float layers to so many bits, and `info` then gives the agreement with the source.
 
     `expect` holds rows with the source's own answers: the path of an `.npz` or a dict, with `x` and `y` or `outputs`,
     or the pair `(x, y)`. It settles what the file leaves open, and a reading that disagrees with it is refused.
@@ -80,6 +81,7 @@ def load(
         torchlogix_release=torchlogix_release,
         input_format=None if input_format is None else FixedPoint.parse(input_format),
         exact_arithmetic=exact_arithmetic,
+        round_weights=round_weights,
         expect=None if expect is None else read_expectation(expect).binarized(threshold),
     )
     network = read_model(path, hints) if path else read_object(source, hints)

@@ -33,6 +33,9 @@ class Model:
     exact_arithmetic: Annotated[
         bool, Option("--exact-arithmetic", help="Accept exact sums where the source's float rounding decides.")
     ] = False
+    round_weights: Annotated[
+        int | None, Option(metavar="BITS", help="Round the weights of float layers, and measure what that changes.")
+    ] = None
     expect: Annotated[
         Path | None,
         Option(

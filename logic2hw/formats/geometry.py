@@ -21,22 +21,3 @@ def padded(array: Array, padding: Sequence[Sequence[int]], fill: float) -> Array
 def window_count(side: int, kernel: int, stride: int, padding: int) -> int:
     """How many windows fit along one axis."""
     return (side + 2 * padding - kernel) // stride + 1
-
-
-def windows(
-    array: Array,
-    kernel: Sequence[int],
-    strides: Sequence[int],
-    padding: Sequence[Sequence[int]],
-    fill: float,
-    dilations: Sequence[int] | None = None,
-) -> Array:
-    """Windows over the last axes: those become the positions, and a new last axis holds each window."""
-    dilations = dilations or [1] * len(kernel)
-    require(min(*kernel, *strides, *dilations) > 0, "a layer has a window or a stride of no size")
-    spans = [(size - 1) * dilation + 1 for size, dilation in zip(kernel, dilations, strict=True)]
-    view = np.lib.stride_tricks.sliding_window_view(padded(array, padding, fill), spans, tuple(range(-len(kernel), 0)))
-    steps = [1] * (array.ndim - len(kernel)) + [*strides, *dilations]
-    view = view[tuple(slice(None, None, step) for step in steps)]
-    require_at_most(view.size, MAX_CONNECTIONS, "connections")
-    return view.reshape(*view.shape[: array.ndim], math.prod(kernel))

@@ -27,6 +27,7 @@ class Hints:
     torchlogix_release: str | None = None
     input_format: FixedPoint | None = None  # the values that a graph with no input quantizer takes
     exact_arithmetic: bool = False  # whether exact sums may stand in where float rounding decides a comparison
+    round_weights: int | None = None  # to which the float weights of a graph are rounded
     expect: Expectation | None = None
     choices: Choices = field(default_factory=Choices)  # which decides what all of those leave open
 

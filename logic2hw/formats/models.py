@@ -52,6 +52,7 @@ _LAYOUTS: list[Callable[[Saved, Hints], Network | None]] = [
     threshold_layers.read,
 ]
 
+_ROUNDED_BITS = range(2, 17)
 _SEE_DOCS = "docs/formats.md lists the formats, and how to export each."
 
 _Read = Callable[[Hints], Network]
@@ -64,6 +65,7 @@ def read_model(path: Path, hints: Hints) -> Network:
         containers.require_size(path.stat().st_size, containers.MAX_MODEL_BYTES)
         for recognises, read in _CONTAINERS:
             if recognises(head):
+                _require_no_rounding(hints)
                 return _settled(partial(_network, replace(read(path), path=path)), hints)
         require(_is_onnx(head), "is not a model in a known format", _SEE_DOCS)
         from logic2hw.formats.onnx import read_onnx
@@ -76,6 +78,10 @@ def read_object(source: object, hints: Hints) -> Network:
     with about(type(source).__name__), live.evaluating(source):
         _check(hints)
         modules = [part for part in live.parts_of(source) if live.is_module(part) and not live.is_binarizer(part)]
+        if not modules or any(map(live.is_gate_net, modules)):
+            _require_no_rounding(hints)
+        elif hints.round_weights:
+            return _settled(partial(read_exported, source), hints)
         if not modules:
             return _settled(partial(_network, _captured(source)), hints)
         if any(map(live.is_gate_net, modules)):
@@ -105,6 +111,13 @@ def _check(hints: Hints) -> None:
     )
     has_softplus(hints.torchlogix_release)
     require_at_most(math.prod(hints.sample_shape or ()), MAX_INPUTS, "values in a sample")
+    bits = hints.round_weights
+    require(bits is None or bits in _ROUNDED_BITS, f"weights cannot be rounded to {bits} bits", "Give 2 to 16.")
+
+
+def _require_no_rounding(hints: Hints) -> None:
+    cause = "only the weights of ONNX files, and of live modules that are no gate nets, can be rounded"
+    require(not hints.round_weights, cause, "Leave out --round-weights.")
 
 
 def _captured(source: object) -> Saved:
@@ -130,7 +143,8 @@ def _confirmed_live(source: object, read: _Read, hints: Hints) -> Network:
 
 
 def _settled(read: _Read, hints: Hints, live_answers: Expectation | None = None) -> Network:
-    evidence = tuple(filter(None, [live_answers, hints.expect]))
+    """A rounded model is another function than its source, so its reader measures their agreement instead."""
+    evidence = () if hints.round_weights else tuple(filter(None, [live_answers, hints.expect]))
     return settled(lambda choices: _agreeing(read(replace(hints, choices=choices)), hints), evidence)
 
 

@@ -10,11 +10,11 @@ _MOST_VALUES = 2**22  # of all the rows, so a very wide model gets fewer
 _UNREACHED = 1e30  # an edge beyond this only fills its row
 
 
-def probe_rows(network: Network) -> Array:
+def probe_rows(network: Network, most: int = _ROWS) -> Array:
     """Seeded rows that the model takes, on both sides of its encoder's thresholds."""
     random = np.random.default_rng(0)
     encoder = network.encoder
-    shape = (min(_ROWS, max(2, _MOST_VALUES // network.inputs)), network.features)
+    shape = (min(most, max(2, _MOST_VALUES // network.inputs)), network.features)
     if isinstance(encoder, Levels):
         levels: Array = encoder.values[encoder.groups, random.integers(encoder.values.shape[1], size=shape)]
         return levels.astype(np.float32)

@@ -34,19 +34,6 @@ class ThresholdLayer:
         return cls(nodes[None, None], weights[None], bias[None, :, None])
 
 
-@dataclass(frozen=True, eq=False)
-class CloseCalls:
-    """Sums, laid out as in a `ThresholdLayer`, whose comparison in the source depends on float rounding.
-
-    That is so where a sum, with no bias, is at least `first` and below `end`.
-    """
-
-    wiring: Array
-    weights: Array
-    first: Array
-    end: Array
-
-
 def threshold_graph(inputs: int, layers: Sequence[ThresholdLayer], fired: Array | None) -> Graph:
     """The scores are the bits of the nodes `fired`, or if that is None, the last layer's sums."""
     require(layers, "the model has no layers")

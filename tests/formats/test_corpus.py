@@ -1,5 +1,11 @@
+import gzip
+
 import numpy as np
 import pytest
+
+import logic2hw
+from logic2hw.formats.comparison import has_close_call
+from logic2hw.networks.samples import Samples
 
 MODELS = [
     ("gates/mnist-48k.npz", "mnist20.npz", "mnist-48k", 9771, []),
@@ -23,6 +29,29 @@ def test_real_models_give_their_expected_scores(cli, corpus, tmp_path, model, da
     assert result.json["correct"] == correct
 
 
+@pytest.mark.parametrize(
+    ("model", "data", "divisor", "expected"),
+    [
+        ("refuse/two-bit-activations", "t10k-images-idx3-ubyte.gz", 255, "tfc-w1a2"),
+        ("lowbit/tfc-w2a2", "t10k-images-idx3-ubyte.gz", 255, "tfc-w2a2"),
+        ("lowbit/kws-w3a3", "kws.npz", 1, "kws-w3a3"),
+        ("lowbit/resnet8-w8a8", "cifar500.npz", 255, "resnet8-w8a8"),
+    ],
+)
+def test_nets_of_several_bits_give_their_outputs(corpus, model, data, divisor, expected):
+    outputs = np.load(corpus / f"expected/{expected}.npz")["outputs"]
+    outputs = outputs.reshape(len(outputs), -1)
+    path = corpus / "data" / data
+    x = np.load(path)["x"] if path.suffix == ".npz" else np.frombuffer(gzip.decompress(path.read_bytes())[16:], "u1")
+    x = x.reshape(len(outputs), -1).astype(np.float32) / np.float32(divisor)
+    circuit = logic2hw.load(corpus / f"{model}.onnx")
+    is_clear = ~has_close_call(circuit.network, Samples(circuit.network, x))
+    assert is_clear.mean() > 0.95
+    np.testing.assert_allclose(circuit.real_outputs(circuit.scores(x))[is_clear], outputs[is_clear], atol=1e-4)
+    chosen = outputs[np.arange(len(x)), circuit.predict(x)]
+    np.testing.assert_allclose(chosen[is_clear], outputs.max(axis=1)[is_clear], atol=1e-5)
+
+
 @pytest.mark.parametrize("suffix", ["json", "safetensors"])
 def test_parity(cli, corpus, suffix):
     model = corpus / f"threshold/parity8.{suffix}"
@@ -35,7 +64,6 @@ def test_parity(cli, corpus, suffix):
     [
         ("refuse/gates-without-wiring.pt", "but no wiring"),
         ("refuse/neurons-without-wiring.safetensors", "not the wiring between them"),
-        ("refuse/two-bit-activations.onnx", "(Quant) gives multi-bit activations"),
         ("gates/tt10-24k.pth", "does not store the number of classes"),
     ],
 )

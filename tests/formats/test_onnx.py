@@ -61,8 +61,7 @@ def test_an_input_with_no_quantizer_takes_bytes(cli, tmp_path):
 @pytest.mark.parametrize(
     ("finish", "cause"),
     [
-        (lambda c: c.then("Sign").then("MatMul", c.signs(4, 2)), "'sign4' .Sign. gives 0"),
-        (lambda c: c.then("Relu").then("MatMul", c.signs(4, 2)), "multi-bit activations"),
+        (lambda c: c.then("Tanh").then("MatMul", c.signs(4, 2)), "neither bits nor evenly spaced levels"),
         (lambda c: c.then("Cos"), "node 'cos4' .Cos.: is an unsupported operator"),
         (lambda c: c.then("Abs"), "not monotone"),
         (lambda c: c.step().then("MatMul", c.floats(4, 2)), "not integers times one scale"),

@@ -23,6 +23,7 @@ from tests.formats.graphs import CASES
         "channels-last",
         "weights-beside",
         "straight-through",
+        "residual",
     ],
 )
 def test_a_file_gives_the_classes_of_its_source(cli, name):
@@ -35,8 +36,7 @@ def test_a_file_gives_the_classes_of_its_source(cli, name):
     [
         ("softmax-two-heads", r"\(Softmax\): works along the axis 2 of \[1, 2, 3\]"),
         ("rounding-decides", "float rounding decides.*--exact-arithmetic"),
-        ("residual", "skip connection"),
-        ("float-last-layer", "'Gemm_18'.*float layer"),
+        ("float-last-layer", "'Gemm_18'.*float layer.*--round-weights"),
     ],
 )
 def test_a_file_is_refused_with_its_cause(name, cause):

@@ -19,7 +19,7 @@ from logic2hw.formats.onnx.model import OPSETS, parse_model
 
 UNSUPPORTED = (
     r"data type (FLOAT[468]|BFLOAT16|STRING|COMPLEX)|opset \d+, which|training|further output|stack of matrices"
-    r"|mean of no values|empty weights|'transA' set, on a tensor of 3"
+    r"|mean of no values|empty weights|'transA' set, on a tensor of 3|runtimes differ"
 )
 
 

@@ -74,7 +74,12 @@ def layer():
         (lambda c: c.then("Flatten").then("TopK", np.array([1])), "values of a TopK"),
         (lambda c: c.then("Flatten").then("Softmax").then("Cast", to=TensorProto.INT32), "loses the class"),
         (lambda c: c.then("Flatten").then("Softmax").then("Neg"), "only at the end"),
-        (lambda c: c.then("Concat", c.last, axis=1), "depends on the graph's input"),
+        (lambda c: c.then("MatMul", c.last), "depends on the graph's input"),
+        (lambda c: c.then("Concat", c.floats(1, 1, 2, 2), axis=1), "joins a constant"),
+        (
+            lambda c: c.node("Mul", c.last, c.value("Transpose", c.last, perm=[0, 1, 3, 2])),
+            "different layers or places",
+        ),
         (lambda c: c.then("Add", Value("nothing")), "reads 'nothing'"),
     ],
 )
@@ -127,7 +132,7 @@ def repeated(chain, count):
         lambda: Chain([4]).then("Add", Chain([]).floats(1)).then("Expand", np.array([2**20, 2**20, 4])),
         lambda: Chain([4]).node("ConstantOfShape", np.array([2**20, 2**20])),
         lambda: Chain([4]).node("Add", np.zeros((2**15, 1), np.float32), np.zeros(2**15, np.float32)),
-        lambda: Chain([1, 512, 512]).then("Conv", np.ones((64, 1, 8, 8), np.float32)),
+        lambda: Chain([1, 512, 512]).then("Conv", np.ones((1024, 1, 8, 8), np.float32)),
         lambda: Chain([1, 512, 512]).then("MaxPool", kernel_shape=[256, 256]),
         lambda: repeated(Chain([4]), 5000),
     ],

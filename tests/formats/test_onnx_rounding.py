@@ -69,9 +69,11 @@ def test_a_sign_of_a_float_that_happens_to_be_zero_is_a_close_call(tmp_path):
 
     one = np.arange(256) == 7
     assert load(one, 0.1).network.close_calls
-    for is_zero, scale in ((one, 1), (~one, 0.1)):
-        with pytest.raises(InputError, match="gives 0 at a sum that can occur"):
-            load(is_zero, scale)
+    assert load(one, 0.1).network.graph.tensors[-2].is_bits
+    assert not load(one, 1).network.graph.tensors[-2].is_bits
+    assert not load(one, 1).network.close_calls
+    with pytest.raises(InputError, match="float rounding decides"):
+        load(~one, 0.1)
 
 
 def test_an_estimator_that_leaves_noise_makes_whole_sums_inexact(tmp_path):

@@ -13,7 +13,7 @@ import numpy as np
 from logic2hw.arrays import Array
 from logic2hw.errors import InputError
 from logic2hw.formats.onnx.tracing import Step, Traced, run_steps
-from logic2hw.networks.validation import MAX_CONNECTIONS, require, require_at_most
+from logic2hw.networks.validation import MAX_CONNECTIONS, require_at_most
 
 _MOST_CHANGES = 2  # of an operand on one piece, for it to be cut there: a sign has three values
 _MOST_PIECES = 16
@@ -26,6 +26,15 @@ def not_monotone() -> InputError:
     )
 
 
+def are_of_one_value(traced: Sequence[Traced]) -> bool:
+    """Whether each element is a function of the same integer in all of these tensors."""
+    first = traced[0]
+    return all(
+        each.steps[0].identity is first.steps[0].identity and np.array_equal(each.owners, first.owners)
+        for each in traced[1:]
+    )
+
+
 def joined(
     function: Callable[..., Array],
     operands: Sequence[Traced | Array],
@@ -33,7 +42,10 @@ def joined(
     shape: tuple[int, ...],
     dtype: np.dtype,
 ) -> Traced:
-    """`function` of operands that are traced or parameters. It is monotone in each of the first `monotone`."""
+    """Apply `function`, which is monotone in each of the first `monotone` operands.
+
+    Those are parameters or functions of one value, and all have the same kinds.
+    """
     traced = [operand for operand in operands if isinstance(operand, Traced)]
     shared = _shared_steps(traced)
     starts, ends = _pieces(traced)
@@ -51,6 +63,7 @@ def joined(
         steps=traced[0].steps[:shared],
         quantizer=next((each.quantizer for each in traced if each.quantizer), ""),
         order_matters=any(each.order_matters for each in traced),
+        is_straight=False,
         is_noisy=any(each.is_noisy for each in traced),
     )
     return _oriented(trunk.with_step(_one_step(function, operands, shared), shape, dtype), starts, ends)
@@ -58,17 +71,11 @@ def joined(
 
 def _shared_steps(traced: Sequence[Traced]) -> int:
     """How many steps the operands take together before they branch."""
-    first = traced[0]
     shared = 0
     for steps in zip(*(each.steps for each in traced), strict=False):
-        if any(step is not steps[0] for step in steps):
+        if any(step.identity is not steps[0].identity for step in steps):
             break
         shared += 1
-    require(
-        shared >= max(1, first.pooled_after) and all(each.owners is first.owners for each in traced),
-        "combines tensors from different layers or places, as a skip connection does, which is unsupported",
-        "Export a plain chain of layers.",
-    )
     return shared
 
 
@@ -117,17 +124,12 @@ def _one_step(function: Callable[..., Array], operands: Sequence[Traced | Array]
 
 
 def _with_parameters(steps: Sequence[Step], parameters: Iterator[Array]) -> list[Step]:
-    return [step._replace(parameters=tuple(islice(parameters, len(step.parameters)))) for step in steps]
+    return [replace(step, parameters=tuple(islice(parameters, len(step.parameters)))) for step in steps]
 
 
 def _oriented(x: Traced, starts: Array, ends: Array) -> Traced:
-    """Without pieces, if the whole is monotone. The members of a pooling must all follow one monotone function."""
-    points = np.concatenate([starts, ends])
-    causes = run_steps(x.steps[: x.pooled_after], points).reshape(-1, x.greatest.size)
-    values = x.at(points).reshape(causes.shape)
-    values = np.take_along_axis(values, causes.argsort(axis=0), axis=0)
+    """Return the tensor with its pieces, or with none if the whole is monotone."""
+    values = x.at(np.sort(np.concatenate([starts, ends]), axis=0))
     rises = (values[1:] >= values[:-1]).all(axis=0)
     falls = (values[1:] <= values[:-1]).all(axis=0)
-    if not (rises | falls).all():
-        return replace(x, pieces=starts)
-    return replace(x, pieces=None, greatest=np.asarray(rises) if x.pooled_after else x.greatest)
+    return replace(x, pieces=None if (rises | falls).all() else starts)

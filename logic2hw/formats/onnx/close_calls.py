@@ -1,53 +1,95 @@
-"""The comparisons of a traced layer that float rounding can decide."""
+"""The comparisons that the source's float rounding can decide, and a graph that counts them on a row."""
 
 import numpy as np
 
 from logic2hw.arrays import Array
 from logic2hw.formats.onnx import rounding
-from logic2hw.formats.onnx.tracing import Sums, Traced
-from logic2hw.networks import ZERO
-from logic2hw.networks.threshold import CloseCalls
+from logic2hw.formats.onnx.edges import Edges
+from logic2hw.formats.onnx.layers import Layers
+from logic2hw.formats.onnx.tracing import Traced, by_channel
+from logic2hw.graph import Graph
 
 _BY_CHANCE = 0.1  # of a layer's neurons, at the most
 
 
-def is_chance_zero(sums: Sums, x: Traced, cuts: Array, has_third_value: Array) -> bool:
-    """Whether a few elements have a third value only because a float happens to be 0 at `cuts`, as before a Sign.
+def without_chance_zeros(x: Traced, edges: Edges) -> Edges:
+    """Drop a third value that a few neurons have only where a float happens to be 0, as before a Sign.
 
     Another rounding gives one of the other two there, so these are close calls like any other.
     """
-    errors = _errors(sums, x, cuts)
-    vanishes = (errors < 1) & (x.at(cuts - errors) == x.at(x.low)) & (x.at(cuts + errors) == x.at(x.high))
-    return bool(vanishes[has_third_value].all() and has_third_value.mean() <= _BY_CHANCE)
+    counts = edges.counts(len(x.low))
+    if counts.max() != 2:
+        return edges
+    lower = np.flatnonzero(edges.kinds[1:] == edges.kinds[:-1])
+    kinds = edges.kinds[lower]
+    starts = edges.cuts[lower]
+    lasts = edges.cuts[lower + 1] - 1
+    errors = x.errors(starts, kinds)
+    vanishes = (x.at(lasts - errors, kinds) == edges.before[lower]) & (
+        x.at(starts + errors, kinds) == edges.after[lower + 1]
+    )
+    share = rounding.chances(lasts - starts + 1, x.integers.spread[kinds]).sum() / len(counts)
+    is_rare = share < rounding.RARE or ((starts == lasts).all() and len(lower) <= _BY_CHANCE * len(counts))
+    if not (errors.all() and vanishes.all() and is_rare):
+        return edges
+    after = edges.after.copy()
+    after[lower] = after[lower + 1]
+    return edges._replace(after=after).take(np.delete(np.arange(len(after)), lower + 1))
 
 
-def close_calls(sums: Sums, x: Traced, cuts: Array, exact_arithmetic: bool) -> list[CloseCalls]:
-    """`x` changes between its two values at `cuts`. Many close calls are refused, unless the user has accepted them."""
-    if not (sums.error.fixed.any() or x.order_matters):
-        return []
-    errors = _errors(sums, x, cuts)
-    lower = x.at(x.low)
-    first, end = rounding.doubtful_sums(lambda numbers: x.at(numbers) != lower, cuts, errors)
-    first = np.maximum(first, x.low)
-    end = np.minimum(end, x.high + 1)
-    is_close = (first < end) & (cuts <= x.high)
-    if not is_close.any():
-        return []
-    firsts = np.zeros(sums.shift.shape, np.int64)
-    ends = np.zeros(sums.shift.shape, np.int64)
-    firsts.flat[x.owners[is_close]] = first[is_close]
-    ends.flat[x.owners[is_close]] = end[is_close]
-    if not exact_arithmetic:
-        live = (sums.wiring != ZERO).swapaxes(1, 2).astype(float)
-        spreads = np.sqrt(sums.weights.astype(float) ** 2 @ live) / 2
-        rounding.require_rare(sums.title, ends - firsts, spreads)
-    kept = (firsts < ends).any(axis=(0, 2))
-    return [CloseCalls(sums.wiring, sums.weights[:, kept], firsts[:, kept], ends[:, kept])]
+class CloseCalls:
+    """The close calls that have been found so far. Many in one layer are refused, unless they are `accepted`."""
+
+    def __init__(self, accepted: bool) -> None:
+        self._accepted = accepted
+        self._counts: list[int] = []  # the layers that count those of each activation
+
+    def note(self, layers: Layers, x: Traced, edges: Edges) -> None:
+        """Find the sums near these edges whose side rounding can change."""
+        errors = x.errors(edges.cuts, edges.kinds)
+        if not errors.any():
+            return
+
+        def is_past(numbers: Array) -> Array:
+            return np.asarray((x.at(numbers, edges.kinds) - edges.before) * (edges.after - edges.before) > 0)
+
+        firsts, ends = rounding.doubtful_sums(is_past, edges.cuts, errors)
+        firsts = np.maximum(firsts, x.low[edges.kinds])
+        ends = np.minimum(ends, x.high[edges.kinds] + 1)
+        is_close = firsts < ends
+        if not is_close.any():
+            return
+        if not self._accepted:
+            chances = rounding.chances(np.maximum(ends - firsts, 0), x.integers.spread[edges.kinds])
+            comparisons = len(x.kinds) * edges.counts(1).max()
+            rounding.require_rare(x.origin.title, chances @ np.bincount(x.kinds)[edges.kinds] / comparisons)
+        self._count(layers, x, edges.take(is_close), firsts[is_close], ends[is_close])
+
+    def _count(self, layers: Layers, x: Traced, edges: Edges, firsts: Array, ends: Array) -> None:
+        """A sum is in as many doubtful stretches as it has reached more of their starts than of their ends."""
+        source = x.origin.layer
+        places = edges.places()
+        has_close_calls = edges.counts(len(x.low))[x.kinds] > 0
+        rows = np.full(layers.tensors[source].size, len(x.low))
+        rows[x.owners[has_close_calls]] = x.kinds[has_close_calls]
+        channel_rows = by_channel(rows, layers.tensors[source].shape)
+        if channel_rows is None:
+            source = layers.flatten(source)
+            channel_rows = rows
+        reached = []
+        for bounds in (firsts, ends):
+            table = np.full((len(x.low) + 1, places.max() + 1), layers.tensors[source].greatest + 1)
+            table[edges.kinds, places] = bounds
+            reached.append(layers.thresholds(source, np.sort(table, axis=1)[channel_rows]))
+        self._counts.append(_total(layers, _total(layers, layers.add(reached, [1, -1])), flat=True))
+
+    def counter(self, layers: Layers) -> Graph | None:
+        """Return a graph on the same inputs whose one score counts a row's close calls, if there can be any."""
+        return layers.finish(layers.add(self._counts)) if self._counts else None
 
 
-def _errors(sums: Sums, x: Traced, numbers: Array) -> Array:
-    """How far the float sum of each member may be off at these integers, in their unit."""
-    filters = x.owners // sums.shift.shape[2]
-    unit = sums.unit.ravel()[filters]
-    totals = unit * (numbers + sums.shift.ravel()[x.owners])
-    return np.asarray(sums.error.of(totals, filters, x.order_matters) / unit)
+def _total(layers: Layers, source: int, flat: bool = False) -> int:
+    """Add up the channels at each position, or all the values."""
+    if flat:
+        source = layers.flatten(source)
+    return layers.dense(source, np.ones((1, layers.tensors[source].channels), np.int8))

@@ -1,7 +1,7 @@
-"""The four ways in which operators compute, on plain arrays. A tracer overrides them to follow every input at once."""
+"""The five ways in which operators compute, on plain arrays. A tracer overrides them to follow every input at once."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -9,11 +9,10 @@ import numpy as np
 
 from logic2hw.arrays import Array
 from logic2hw.formats.onnx.model import Node
+from logic2hw.graph import Window
 from logic2hw.networks.validation import MAX_CONNECTIONS, require_at_most
 
 Tensor: TypeAlias = Any  # an array, or what a tracer puts in its place: anything with `shape`, `ndim` and `dtype`
-
-PADDING = -1  # the place of an element that lies outside its tensor
 
 
 @dataclass(frozen=True)
@@ -21,6 +20,8 @@ class Traits:
     """What is known of a function on single elements."""
 
     monotone: int = 1  # it is monotone in each of this many leading operands, while the others stay the same
+    linear: bool = False  # it is a line in each of those, but for rounding
+    signs: tuple[int, ...] = ()  # of its operands, if it only adds and subtracts them
     quantizes: bool = False
     may_overflow: bool = False  # on integers
     converts: bool = False  # to a type that may not hold its operand
@@ -28,6 +29,7 @@ class Traits:
 
 
 MONOTONE = Traits()
+LINEAR = Traits(linear=True)
 ARBITRARY = Traits(monotone=0)
 QUANTIZER = Traits(quantizes=True)
 
@@ -49,18 +51,34 @@ class Evaluator:
         """Apply a function that only moves, drops or repeats elements."""
         return np.asarray(arrange(x))
 
-    def pool(self, x: Tensor, windows: Array) -> Tensor:
-        """The greatest of the elements whose places lie along the last axis of `windows`."""
-        return x.ravel()[windows].max(axis=-1)
+    def concatenate(self, parts: Sequence[Tensor], axis: int) -> Tensor:
+        """Join tensors along an axis."""
+        return np.concatenate(parts, axis)
 
-    def products(self, x: Tensor, places: Array, weights: Array) -> Tensor:
-        """`(groups, filters, positions)` sums of `(groups, filters, k)` weights on `(groups, positions, k)` places.
+    def pool(self, x: Tensor, window: Window) -> Tensor:
+        """Keep the greatest value in each window of a `(*positions, channels)` tensor. Padding never wins."""
+        sides = [*zip(window.before, window.after, strict=True), (0, 0)]
+        padded = np.pad(x, sides, constant_values=x.min())
+        windows = Window.of(window.kernel, window.strides, window.dilations).forward([padded[None]])[0]
+        return windows.reshape(*windows.shape[:-1], window.taps, -1).max(axis=-2)
+
+    def products(self, x: Tensor, weights: Array, window: Window | None = None, trained: bool = True) -> Tensor:
+        """Apply weights that are laid out as those of `Linear` to a `(*positions, channels)` tensor, or to its windows.
 
         A sum is taken in the widest type of its kind, and rounded once.
         """
         wide = np.float64 if weights.dtype.kind == "f" else np.int64
-        values = np.append(x.astype(wide), wide(0))[places]
-        return (weights.astype(wide) @ values.swapaxes(1, 2)).astype(weights.dtype)
+        return weighted_sums(x.astype(wide), weights.astype(wide), window).astype(weights.dtype)
+
+
+def weighted_sums(x: Array, weights: Array, window: Window | None) -> Array:
+    """Compute `Evaluator.products` in the type of the operands."""
+    groups, filters, taps, inputs = weights.shape
+    if window:
+        x = window.forward([x[None]])[0]
+    vectors = x.reshape(-1, taps, groups, inputs).transpose(2, 0, 1, 3).reshape(groups, -1, taps * inputs)
+    sums: Array = vectors @ weights.reshape(groups, filters, taps * inputs).swapaxes(1, 2)
+    return sums.swapaxes(0, 1).reshape(*x.shape[:-1], groups * filters)
 
 
 def places_of(x: Tensor) -> Array:

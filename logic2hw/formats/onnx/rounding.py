@@ -13,22 +13,21 @@ import numpy as np
 from logic2hw.arrays import Array
 from logic2hw.errors import InputError
 
-_REORDERING = 4  # last places by which a batch norm or a fused scale moves a sum
+REORDERING = 4  # last places by which a batch norm or a fused scale moves a sum
 _DEVIATIONS = 3  # by which weights that lie off their integers move a sum, at the most that is reckoned with
-_RARE = 0.002  # of a layer's comparisons. Chance puts a hundred times fewer so near their thresholds.
+RARE = 0.002  # of a layer's comparisons. Chance puts a hundred times fewer so near their thresholds.
 
 
 class SumError(NamedTuple):
-    """A float sum `s` may be off by `fixed + relative * abs(s)`. Each array has a value for each filter."""
+    """A float sum `s` may be off by `fixed + relative * abs(s)`. Each array has a value for each sum."""
 
     fixed: Array
     relative: Array
-    epsilon: float  # of the sum's type, or 0 for integers
 
-    def of(self, sums: Array, filters: Array, order_matters: bool) -> Array:
-        """`order_matters` if an operation that frameworks arrange differently lies before the comparison."""
-        relative = self.relative.ravel()[filters] + _REORDERING * self.epsilon * order_matters
-        return np.asarray(self.fixed.ravel()[filters] + relative * np.abs(sums))
+
+def epsilon_of(dtype: np.dtype) -> float:
+    """Return the relative size of a type's last place, which is 0 for integers."""
+    return float(np.finfo(dtype).eps) if dtype.kind == "f" else 0
 
 
 def are_powers_of_two(values: Array) -> bool:
@@ -43,22 +42,16 @@ def quantum(values: Array) -> Array:
     return np.where(values == 0, np.inf, np.ldexp((digits & -digits).astype(float), exponents - 53))
 
 
-def sum_error(weights: Array, peaks: Array, input_quantum: float, misfit: Array) -> SumError:
-    """The error of sums of `(groups, filters, k)` weights, in their own type.
+def sum_error(terms: Array, reach: Array, norm: Array, finest: Array, misfit: Array, dtype: np.dtype) -> SumError:
+    """Estimate the error of sums of so many `terms`, whose sizes add up to `reach` and have this Euclidean `norm`.
 
-    The inputs are multiples of `input_quantum`, which is 0 if they carry rounding of their own, and are no larger
-    than `peaks`. `misfit` is how far each product may lie from the one that the circuit adds in its place.
-    The error is that of a random walk, with a wide margin. A bound for the worst order would be k times larger.
+    The terms are multiples of `finest`, which is 0 if they carry rounding of their own. `misfit` is the norm of how
+    far they may lie from those that the circuit adds in their place. The error is that of a random walk, with a wide
+    margin. A bound for the worst order would be `terms` times larger.
     """
-    if weights.dtype.kind != "f":
-        return SumError(np.zeros(weights.shape[:2]), np.zeros(weights.shape[:2]), 0)
-    epsilon = float(np.finfo(weights.dtype).eps)
-    products = np.abs(weights.astype(float)) * peaks
-    finest = quantum(weights.astype(float)).min(axis=2) * input_quantum
-    is_exact = products.sum(axis=2) * epsilon <= 2 * finest
-    relative = np.where(is_exact, 0, epsilon * np.sqrt(np.count_nonzero(products, axis=2)))
-    fixed = relative * np.linalg.norm(products, axis=2) + _DEVIATIONS * np.linalg.norm(misfit, axis=2)
-    return SumError(fixed, relative, epsilon)
+    epsilon = epsilon_of(dtype)
+    relative = np.where(reach * epsilon <= 2 * finest, 0, epsilon * np.sqrt(terms))
+    return SumError(relative * norm + _DEVIATIONS * misfit, relative)
 
 
 def doubtful_sums(is_past: Callable[[Array], Array], cuts: Array, errors: Array) -> tuple[Array, Array]:
@@ -72,15 +65,16 @@ def doubtful_sums(is_past: Callable[[Array], Array], cuts: Array, errors: Array)
     return below + ~is_past(below + errors), above + ~is_past(above - errors)
 
 
-def require_rare(title: str, widths: Array, spreads: Array) -> None:
-    """Refuse a layer in which many comparisons are left to rounding.
+def chances(widths: Array, spreads: Array) -> Array:
+    """Bound the chance that a sum with the standard deviation `spreads` is one of `widths` given integers."""
+    return np.asarray(np.minimum(widths / (math.sqrt(2 * math.pi) * np.maximum(spreads, 0.5)), 1))
 
-    Each neuron has `widths` doubtful sums, and its sum has the standard deviation `spreads` on random bits.
-    """
-    chances = np.minimum(widths / (math.sqrt(2 * math.pi) * np.maximum(spreads, 0.5)), 1)
-    if chances.mean() >= _RARE:
+
+def require_rare(title: str, share: float) -> None:
+    """Refuse a layer that leaves this share of its comparisons to rounding, if that is many."""
+    if share >= RARE:
         raise InputError(
-            f"float rounding decides up to {chances.mean():.1%} of the comparisons after {title}: its sums can land "
+            f"float rounding decides up to {share:.1%} of the comparisons after {title}: its sums can land "
             "on their thresholds, and frameworks round them to different sides",
             "Pass --exact-arithmetic (exact_arithmetic=True) to take the sums as exact, or train with a batch norm "
             "or with scales that are powers of two.",

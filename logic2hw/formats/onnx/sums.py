@@ -1,66 +1,193 @@
-"""Matrix products and convolutions of traced tensors, as integer sums of bits."""
+"""Matrix products, convolutions and sum poolings of traced tensors, as integer sums of codes."""
+
+import math
+from typing import NamedTuple
 
 import numpy as np
 
 from logic2hw.arrays import Array
-from logic2hw.formats.onnx.rounding import quantum, sum_error
-from logic2hw.formats.onnx.tensors import integer_limits, is_integer
-from logic2hw.formats.onnx.tracing import Step, Sums, Traced
-from logic2hw.formats.onnx.units import Digits
-from logic2hw.formats.onnx.weights import ROUNDING, factored
-from logic2hw.netlist import MAX_SUM
-from logic2hw.networks import ZERO
-from logic2hw.networks.validation import MAX_CONNECTIONS, MAX_UNITS, require, require_at_most, require_finite
+from logic2hw.formats.onnx.codes import Codes
+from logic2hw.formats.onnx.evaluation import weighted_sums
+from logic2hw.formats.onnx.layers import Layers, border_of, inner, widened_window
+from logic2hw.formats.onnx.model import Node
+from logic2hw.formats.onnx.reading import Reading
+from logic2hw.formats.onnx.rounding import SumError, epsilon_of, quantum, sum_error
+from logic2hw.formats.onnx.tracing import Integers, Origin, Traced, even_spread
+from logic2hw.formats.onnx.weights import Factored, FloatWeightsError, factored, rounded
+from logic2hw.graph import ZERO, Linear, Window
+from logic2hw.graph.tensor import narrowed
+from logic2hw.networks.validation import require, require_finite
+
+_FINE = 2**16  # parts of a unit, in which an edge's bias is given if it is no half
 
 
-def integer_sums(title: str, digits: Digits, places: Array, weights: Array) -> Traced:
-    """`Evaluator.products` of the tensor that `digits` spell. A sum is exact, and rounded once."""
+class _Channels(NamedTuple):
+    """Each channel of a layer's input is `step * (code + shift)`, at all but constant or padded positions."""
+
+    step: Array
+    shift: Array
+    error: Array  # in steps
+    low: Array
+    high: Array
+
+    @property
+    def peak(self) -> Array:
+        """The greatest size of a value, in steps."""
+        return np.asarray(np.maximum(np.abs(self.low + self.shift), np.abs(self.high + self.shift)))
+
+
+def integer_sums(
+    reading: Reading, node: Node, x: Traced, weights: Array, window: Window | None, trained: bool
+) -> Traced:
+    """Compute `Evaluator.products`. A sum is exact, and rounded once."""
     require_finite(weights, "its weights")
-    width = digits.nodes.shape[1]
-    require_at_most(places.size * weights.shape[1] * width, MAX_CONNECTIONS, "connections")
-    require_at_most(places[..., 0].size * weights.shape[1], MAX_UNITS, "neurons")
-    exact = weights.astype(float)
-    bases = np.append(digits.base, 0)[places]
-    steps = np.append(digits.step, 0)[places]
-    step = np.take_along_axis(steps, np.abs(steps).argmax(axis=1, keepdims=True), axis=1)
-    alike = (steps == 0) | np.isclose(steps, step, ROUNDING, 0)
-    require(alike.all(), "its input has another scale at each position", "Scale by channel only.")
-    integers, unit = factored(exact, step)
-    reach = np.abs(integers).sum(axis=2, keepdims=True, dtype=float)
-    require(reach.max() * 2**width < MAX_SUM, "its weights, as integers, add up to 2**53 or more", "Use fewer bits.")
+    codes = reading.codes(x)
+    layers = reading.layers
+    channels, shifts = _channels(layers, codes, x.shape)
+    filters, error = _filters(reading, node, weights, channels)
+    integers = filters.integers
+    index = codes.owners.reshape(x.shape)
 
-    shift = exact @ bases.swapaxes(1, 2) / unit
-    halves = np.round(2 * shift) / 2
-    shift = np.where(np.abs(shift - halves) <= ROUNDING * reach, halves, shift)
-    peaks = np.append(digits.peak, 0)[places].max(axis=1, keepdims=True)
-    input_quantum = 0 if digits.is_noisy else float(quantum(np.append(digits.base, digits.step)).min())
-    misfit = np.abs(exact * step - unit * integers) * (2**width - 1)
-    varying = digits.step != 0
-    sums = Sums(
-        title=title,
-        wiring=np.where(steps[..., None] == 0, ZERO, digits.nodes[places]).reshape(*places.shape[:2], -1),
-        weights=(integers[..., None] << np.arange(width)).reshape(*unit.shape[:2], -1),
-        shift=shift,
-        unit=unit,
-        per_bit=2 if varying.any() and (digits.step == -2 * digits.base)[varying].all() else 1,
-        error=sum_error(weights, peaks, input_quantum, misfit),
+    source, extras = _operands(layers, codes.layer, index, shifts, channels, window, node.title)
+    bias: Array = np.zeros(filters.unit.size)
+    if extras.any():
+        unpadded = window and Window.of(window.kernel, window.strides, window.dilations)
+        bias = weighted_sums(extras, integers.reshape(weights.shape).astype(float), unpadded)
+    middle = bias[tuple(side // 2 for side in bias.shape[:-1])]
+    parts = _parts_of_a_unit(bias - middle)
+    matrix = (integers if parts == 1 else narrowed(integers.astype(np.int64) * parts)).reshape(weights.shape)
+    if source is None:
+        source, matrix = layers.flatten(codes.layer), _in_stored_order(layers, codes.layer, index, matrix)
+    edge_bias = np.rint((bias - middle) * parts).astype(np.int64)
+    linear = Linear(matrix, narrowed(edge_bias if edge_bias.any() else np.zeros(len(middle), np.int64)), trained)
+    layer = layers.apply(linear, source, name=node.title)
+
+    tensor = layers.tensors[layer]
+    low, high = tensor.channel_ranges()
+    described = Integers(
+        low=low,
+        high=high,
+        unit=filters.unit.ravel() / parts,
+        shift=(_weighed(integers, channels.shift) + middle) * parts,
+        spread=np.sqrt(_weighed(_squares(integers), even_spread(channels.high - channels.low) ** 2)) * parts,
+        fixed_error=error.fixed * parts,
+        relative_error=error.relative,
     )
-    return _traced(sums, weights.dtype)
+    origin = Origin(layer, node.title, epsilon_of(weights.dtype), _per_bit(channels, parts))
+    owners = np.arange(tensor.size)
+    kinds = np.tile(np.arange(tensor.channels), math.prod(tensor.positions))
+    return Traced.scaled(origin, tensor.shape, weights.dtype, owners, kinds, described)
 
 
-def _traced(sums: Sums, dtype: np.dtype) -> Traced:
-    live = (sums.wiring != ZERO).swapaxes(1, 2).astype(float)
-    low, high = ((side(sums.weights, 0) @ live).astype(np.int64).reshape(1, -1) for side in (np.minimum, np.maximum))
-    unit, shift = (np.broadcast_to(each, sums.shift.shape).reshape(1, -1) for each in (sums.unit, sums.shift))
-    if dtype.kind != "f":
-        lowest, highest = integer_limits(dtype)
-        fits = is_integer(dtype) and (unit * (low + shift) >= lowest).all() and (unit * (high + shift) <= highest).all()
-        require(fits, f"its sums can wrap around in {dtype}", "Compute in a wider type.")
+def _channels(layers: Layers, codes: Codes, shape: tuple[int, ...]) -> tuple[_Channels, Array]:
+    """Describe each channel, and return the shift of each element too."""
+    count = shape[-1]
+    step = codes.channel_steps(count)
+    require(step is not None, "its input has another scale at each position", "Scale by channel only.")
+    assert step is not None
+    shifts, errors = (each.reshape(-1, count) for each in codes.shifts(np.tile(step, math.prod(shape[:-1]))))
+    low, high = (bound.reshape(-1, count) for bound in codes.ranges(layers))
+    typical = (codes.step != 0).reshape(-1, count).argmax(axis=0)
+    shift = shifts[typical, np.arange(count)]
+    return _Channels(step, shift, errors.max(axis=0), low.min(axis=0), high.max(axis=0)), shifts.reshape(shape)
 
-    def scaled(integer: Array, unit: Array, shift: Array) -> Array:
-        total = unit * (integer + shift)
-        return np.asarray(total if dtype.kind == "f" else np.round(total)).astype(dtype)
 
-    owners = np.arange(shift.size)[None]
-    step = Step(scaled, (unit, shift))
-    return Traced(sums, sums.shift.shape, dtype, owners, low, high, (step,), np.ones(shift.size, bool))
+def _filters(reading: Reading, node: Node, weights: Array, channels: _Channels) -> tuple[Factored, SumError]:
+    """Return the weights as `(groups, filters, k)` integers on the codes, and the source's error in their unit."""
+    groups, count, taps, inputs = weights.shape
+    rows = weights.reshape(groups, count, taps * inputs)
+    rows = rows if rows.dtype.kind == "f" else rows.astype(float)
+    steps = _along_filters(channels.step, groups, taps)[:, None]
+    try:
+        filters = factored(rows, steps)
+    except FloatWeightsError:
+        if not reading.hints.round_weights:
+            raise
+        filters = rounded(rows * steps, reading.hints.round_weights)
+        rows = (filters.integers * filters.unit / steps).astype(weights.dtype)
+        reading.rounded_weights[node.outputs[0]] = rows.reshape(weights.shape)
+
+    squares = _squares(filters.integers)
+    misfits = _weighed(squares, channels.error**2) if channels.error.any() else np.zeros(groups * count)
+    if not filters.is_exact:
+        misfits += _weighed(((rows * steps - filters.unit * filters.integers) / filters.unit) ** 2, channels.peak**2)
+    unit = filters.unit.ravel()
+    error = sum_error(
+        terms=np.count_nonzero(filters.integers, axis=2).ravel(),
+        reach=_weighed(np.sqrt(squares), channels.peak),
+        norm=np.sqrt(_weighed(squares, channels.peak**2)),
+        finest=np.where(misfits == 0, quantum(unit) / unit * quantum(channels.shift).min(initial=1), 0),
+        misfit=np.sqrt(misfits),
+        dtype=weights.dtype,
+    )
+    return filters, error
+
+
+def _operands(
+    layers: Layers, layer: int, index: Array, shifts: Array, channels: _Channels, window: Window | None, title: str
+) -> tuple[int | None, Array]:
+    """Return the layer that the weights apply to, and what each padded element has beyond its code and its shift.
+
+    There is no such layer if the weights can be put in the order of the codes instead.
+    """
+    if window is None:
+        is_dense = index.ndim == 1 and layers.tensors[layer].size <= index.size
+        return None if is_dense else layers.arranged(layer, index), shifts - channels.shift
+    sides = border_of(index == ZERO)
+    image = layers.arranged(layer, index[inner(index.shape, sides)])
+    padding = list(zip(window.before, window.after, strict=True))
+    extras = np.pad(shifts, [*padding, (0, 0)]) - channels.shift
+    fill = float(
+        np.median(extras[(0,) * len(padding) if np.any(np.add(sides, padding)[:, 0]) else (-1,) * len(padding)])
+    )
+    if fill % 1 or not layers.tensors[image].least <= fill <= layers.tensors[image].greatest:
+        fill = 0
+    extras -= fill
+    extras[inner(extras.shape, np.add(sides, padding).tolist())] += fill
+    return layers.window(image, widened_window(window, sides, int(fill)), title), extras
+
+
+def _in_stored_order(layers: Layers, layer: int, index: Array, matrix: Array) -> Array:
+    """Return dense weights for all the values of a layer, from those for its values `index`."""
+    size = layers.tensors[layer].size
+    if np.array_equal(index, np.arange(size)):
+        return np.ascontiguousarray(matrix)
+    is_read = index != ZERO
+    if np.bincount(index[is_read], minlength=1).max() <= 1:
+        stored = np.zeros((*matrix.shape[:-1], size), matrix.dtype)
+        stored[..., index[is_read]] = matrix[..., is_read]
+        return stored
+    stored = np.zeros((*matrix.shape[:-1], size), np.int64)
+    np.add.at(stored.T, index[is_read], matrix.T[is_read])
+    return narrowed(stored)
+
+
+def _parts_of_a_unit(bias: Array) -> int:
+    """Return into how many parts the unit of a sum must be cut, for the bias of each position to be whole."""
+    return next((parts for parts in (1, 2) if np.abs(bias * parts - np.rint(bias * parts)).max() < 1 / _FINE), _FINE)
+
+
+def _per_bit(channels: _Channels, parts: int) -> int:
+    if (channels.high - channels.low).max() > 1:
+        return 0
+    are_signs = (channels.shift == -0.5)[channels.high > channels.low]
+    return 2 if parts == 1 and are_signs.size and are_signs.all() else 1
+
+
+def _along_filters(values: Array, groups: int, taps: int) -> Array:
+    """Turn one value for each channel into `(groups, k)` values, one for each weight of a filter."""
+    return np.tile(values.reshape(groups, -1), taps)
+
+
+def _weighed(weights: Array, values: Array) -> Array:
+    """Apply `(groups, filters, k)` weights to one value for each channel."""
+    groups, _, length = weights.shape
+    vectors = _along_filters(values, groups, length * groups // len(values))
+    wide = np.dtype(np.float32 if weights.dtype == np.float32 else np.float64)
+    totals: Array = weights.astype(wide, copy=False) @ vectors.astype(wide)[..., None]
+    return totals.astype(float).ravel()
+
+
+def _squares(integers: Array) -> Array:
+    """Square in float32, which is enough for estimates."""
+    return np.square(integers, dtype=np.float32)

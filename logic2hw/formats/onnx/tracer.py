@@ -1,42 +1,47 @@
 """Running a graph on a traced input."""
 
 import math
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from logic2hw.arrays import Array
-from logic2hw.formats.onnx import branches
+from logic2hw.errors import InputError
+from logic2hw.formats.onnx import branches, joins
 from logic2hw.formats.onnx.evaluation import MONOTONE, Evaluator, Tensor, Traits, places_of
 from logic2hw.formats.onnx.model import Node
 from logic2hw.formats.onnx.operators import classifiers
+from logic2hw.formats.onnx.pooling import max_pooled
+from logic2hw.formats.onnx.reading import Reading
 from logic2hw.formats.onnx.sums import integer_sums
 from logic2hw.formats.onnx.tensors import integer_limits, is_integer, widened
-from logic2hw.formats.onnx.tracing import Step, Traced
-from logic2hw.formats.onnx.units import Units
+from logic2hw.formats.onnx.tracing import Step, Traced, per_kind
+from logic2hw.graph import Window
 from logic2hw.networks.validation import require
 
-_CHAIN = "Export a plain chain of layers, with constant weights."
+_PLAIN_LAYERS = "Export plain layers, with constant weights."
 
 
 class Tracer(Evaluator):
     """`noisy` names the values that the graph itself computes with a last place of noise."""
 
-    def __init__(self, opset: int, batch: int, units: Units, noisy: Collection[str]) -> None:
+    def __init__(self, opset: int, batch: int, reading: Reading, noisy: Collection[str]) -> None:
         super().__init__(opset, batch)
-        self._units = units
+        self._reading = reading
         self._noisy = noisy
-        self._title = ""
+        self._node = Node("", "", (), ())
 
     def enter(self, node: Node, operands: list[Tensor], computed: int) -> None:
-        self._title = node.title
+        self._node = node
         for index, operand in enumerate(operands):
             if not isinstance(operand, Traced):
                 continue
-            require(node.operator not in classifiers.OPERATORS, "is supported only at the end of the graph", _CHAIN)
+            require(
+                node.operator not in classifiers.OPERATORS, "is supported only at the end of the graph", _PLAIN_LAYERS
+            )
             cause = f"is unsupported where its input {node.inputs[index]!r} depends on the graph's input"
-            require(index < computed, cause, _CHAIN)
+            require(index < computed, cause, _PLAIN_LAYERS)
             if node.outputs[0] in self._noisy:
                 operands[index] = replace(operand, is_noisy=True)
 
@@ -51,34 +56,58 @@ class Tracer(Evaluator):
         dtype = np.asarray(function(*(np.zeros(1, operand.dtype) for operand in operands))).dtype
         if traits.converts and is_integer(dtype):
             _require_within(x, dtype)
+        if not branches.are_of_one_value(traced):
+            return self._added(traced, traits, shape, dtype)
         if traits.may_overflow and dtype in (np.int32, np.int64):
             function = _saturating(function, dtype)
         elif traits.may_overflow and is_integer(dtype):
-            _require_within(self.map(_in_floats(function), *operands, traits=Traits(traits.monotone)), dtype)
-        arguments = [each if isinstance(each, Traced) else _per_element(each, shape) for each in operands]
-        place = next(index for index, operand in enumerate(operands) if operand is x)
-        if len(traced) == 1 and x.pieces is None and place < traits.monotone:
-            result = _then(x, function, arguments, place, shape, dtype)
-        else:
-            result = branches.joined(function, arguments, traits.monotone, shape, dtype)
+            _require_within(
+                self.map(_in_floats(function), *operands, traits=replace(traits, may_overflow=False)), dtype
+            )
+        try:
+            result = _mapped(function, operands, traits, shape, dtype)
+        except InputError as refusal:
+            if not traits.signs or len(traced) == 1:
+                raise
+            try:  # Two quantizers of one value still add up as levels.
+                return self._added(traced, traits, shape, dtype)
+            except InputError:
+                raise refusal from None
         return replace(
             result,
-            quantizer=self._title if traits.quantizes else result.quantizer,
+            quantizer=self._node.title if traits.quantizes else result.quantizer,
             order_matters=result.order_matters or traits.order_matters,
         )
+
+    def _added(self, traced: list[Traced], traits: Traits, shape: tuple[int, ...], dtype: np.dtype) -> Traced:
+        cause = "combines tensors from different layers or places, which only Add, Sub, Sum and Concat may"
+        require(traits.signs, cause, "Join branches by adding or concatenating them.")
+        parts = [self._reading.codes(monotone(each)) for each in traced]
+        return joins.added(self._reading.layers, self._node.title, parts, traits.signs, shape, dtype)
 
     def move(self, arrange: Callable[[Array], Array], x: Tensor) -> Tensor:
         if not isinstance(x, Traced):
             return super().move(arrange, x)
         return monotone(x).take(np.asarray(arrange(places_of(x))))
 
-    def pool(self, x: Tensor, windows: Array) -> Tensor:
-        return monotone(x).pooled(windows) if isinstance(x, Traced) else super().pool(x, windows)
+    def concatenate(self, parts: Sequence[Tensor], axis: int) -> Tensor:
+        are_traced = [isinstance(part, Traced) for part in parts]
+        if not any(are_traced):
+            return super().concatenate(parts, axis)
+        require(all(are_traced), "joins a constant to a computed tensor, which is unsupported", "Use Pad for that.")
+        codes = [self._reading.codes(monotone(part)) for part in parts]
+        shapes = [part.shape for part in parts]
+        return joins.concatenated(self._reading.layers, self._node.title, codes, shapes, axis, parts[0].dtype)
 
-    def products(self, x: Tensor, places: Array, weights: Array) -> Tensor:
+    def pool(self, x: Tensor, window: Window) -> Tensor:
         if not isinstance(x, Traced):
-            return super().products(x, places, weights)
-        return integer_sums(self._title, self._units.digits(monotone(x)), places, weights)
+            return super().pool(x, window)
+        return max_pooled(self._reading, self._node.title, monotone(x), window)
+
+    def products(self, x: Tensor, weights: Array, window: Window | None = None, trained: bool = True) -> Tensor:
+        if not isinstance(x, Traced):
+            return super().products(x, weights, window, trained)
+        return integer_sums(self._reading, self._node, monotone(x), weights, window, trained)
 
 
 def monotone(x: Traced) -> Traced:
@@ -87,33 +116,36 @@ def monotone(x: Traced) -> Traced:
     return x
 
 
-def _per_element(constant: Array, shape: tuple[int, ...]) -> Array:
-    has_nan = constant.dtype.kind == "f" and np.isnan(constant).any()
-    require(not has_nan, "has NaN among its parameters", "Export an earlier checkpoint.")
-    return (constant if constant.size == 1 else np.broadcast_to(constant, shape)).reshape(1, -1)
-
-
-def _then(
-    x: Traced,
-    function: Callable[..., Array],
-    arguments: list[Tensor],
-    place: int,
-    shape: tuple[int, ...],
-    dtype: np.dtype,
+def _mapped(
+    function: Callable[..., Array], operands: Sequence[Tensor], traits: Traits, shape: tuple[int, ...], dtype: np.dtype
 ) -> Traced:
-    """A function that is monotone in `x`, which is the argument at `place`."""
+    """Apply a function to parameters and to functions of one value."""
+    places = [place for place, operand in enumerate(operands) if isinstance(operand, Traced)]
+    place = places[0]
+    columns = [operand.kinds if isinstance(operand, Traced) else _per_element(operand, shape) for operand in operands]
+    x: Traced = operands[place]
+    for column in columns:
+        if column.size > 1 and column is not x.kinds:
+            x = x.split_by(column)
+    arguments = [per_kind(x.kinds, column) if column.size > 1 else column for column in columns]
+    if len(places) > 1 or x.pieces is not None or place >= traits.monotone:
+        aligned = [
+            operand.with_kinds(x.kinds, argument) if isinstance(operand, Traced) else argument
+            for operand, argument in zip(operands, arguments, strict=True)
+        ]
+        return branches.joined(function, aligned, traits.monotone, shape, dtype)
 
     def in_place(values: Array, *others: Array) -> Array:
         return function(*others[:place], values, *others[place:])
 
-    parameters = (*arguments[:place], *arguments[place + 1 :])
-    step = Step(in_place if place else function, parameters)
-    result = x.with_step(step, shape, dtype)
-    if len(x.owners) == 1:
-        return result
-    ends = np.concatenate([x.at(x.low), x.at(x.high)])
-    falls = step.function(ends.min(axis=0), *parameters) > step.function(ends.max(axis=0), *parameters)
-    return replace(result, greatest=x.greatest ^ falls.ravel())
+    step = Step(in_place if place else function, (*arguments[:place], *arguments[place + 1 :]))
+    return replace(x.with_step(step, shape, dtype), is_straight=x.is_straight and traits.linear)
+
+
+def _per_element(constant: Array, shape: tuple[int, ...]) -> Array:
+    has_nan = constant.dtype.kind == "f" and np.isnan(constant).any()
+    require(not has_nan, "has NaN among its parameters", "Export an earlier checkpoint.")
+    return (constant if constant.size == 1 else np.broadcast_to(constant, shape)).ravel()
 
 
 def _in_floats(function: Callable[..., Array]) -> Callable[..., Array]:
@@ -133,6 +165,6 @@ def _saturating(function: Callable[..., Array], dtype: np.dtype) -> Callable[...
 
 def _require_within(x: Traced, dtype: np.dtype) -> None:
     lowest, highest = integer_limits(dtype)
-    ends = np.concatenate([monotone(x).at(x.low), x.at(x.high)]).astype(float)
+    ends = monotone(x).ends()
     cause = f"can give values from {ends.min():.6g} to {ends.max():.6g}, which wrap around in {dtype}"
     require(lowest <= ends.min() and ends.max() <= highest, cause, "Compute in a wider type, or clip first.")

@@ -16,7 +16,16 @@ from onnx import AttributeProto, helper
 from logic2hw.arrays import Array
 from logic2hw.formats.onnx.evaluation import Tensor
 from logic2hw.formats.onnx.model import STANDARD_DOMAINS, Node
-from logic2hw.formats.onnx.operators import classifiers, constants, elementwise, layout, linear, quantizers, windows
+from logic2hw.formats.onnx.operators import (
+    classifiers,
+    constants,
+    elementwise,
+    layout,
+    linear,
+    quantizers,
+    reductions,
+    windows,
+)
 from logic2hw.formats.onnx.tensors import TensorReader
 from logic2hw.networks.validation import require
 
@@ -90,10 +99,11 @@ def _table(functions: dict[str, Any], computed: int, is_elementwise: bool = Fals
 STANDARD = (
     _table(elementwise.OPERATORS, _ALL, is_elementwise=True)
     | _table(elementwise.WITH_PARAMETERS | quantizers.STANDARD, 1, is_elementwise=True)
-    | _table(layout.OPERATORS | windows.OPERATORS | linear.STANDARD, 1)
-    | _table(constants.OPERATORS | classifiers.OPERATORS, 0)
+    | _table(layout.OPERATORS | windows.OPERATORS | linear.STANDARD | reductions.OPERATORS, 1)
+    | _table(layout.JOINS, _ALL)
+    | _table(constants.OPERATORS | reductions.ON_CONSTANTS | classifiers.OPERATORS, 0)
 )
-QONNX = _table(quantizers.QONNX, 1, is_elementwise=True) | _table(linear.QONNX, 1)
+QONNX = _table(quantizers.QONNX, 1, is_elementwise=True) | _table(linear.QONNX | windows.QONNX, 1)
 CHANNELS_LAST = _table(linear.CHANNELS_LAST | windows.CHANNELS_LAST | elementwise.CHANNELS_LAST, 1)
 
 _DOMAINS = {

@@ -12,7 +12,9 @@ from logic2hw.formats.onnx.rounding import are_powers_of_two
 from logic2hw.formats.onnx.tensors import data_type, widened
 from logic2hw.networks.validation import require
 
-_ARITHMETIC = Traits(monotone=2, may_overflow=True)
+_SUM = Traits(monotone=2, linear=True, signs=(1, 1), may_overflow=True)
+_DIFFERENCE = Traits(monotone=2, linear=True, signs=(1, -1), may_overflow=True)
+_PRODUCT = Traits(monotone=2, linear=True, may_overflow=True)
 _COMPARISON = Traits(monotone=2, quantizes=True)
 _IN_BOTH = Traits(monotone=2)
 
@@ -31,9 +33,9 @@ def _binary(function: Callable[[Array, Array], Array], traits: Traits = MONOTONE
     return operator
 
 
-def _variadic(function: Callable[[Array, Array], Array]) -> Callable[..., Tensor]:
+def _variadic(function: Callable[[Array, Array], Array], traits: Traits = _IN_BOTH) -> Callable[..., Tensor]:
     def operator(on: Evaluator, *operands: Tensor) -> Tensor:
-        return reduce(lambda a, b: on.map(function, a, b, traits=_IN_BOTH), operands)
+        return reduce(lambda a, b: on.map(function, a, b, traits=traits), operands)
 
     return operator
 
@@ -47,6 +49,10 @@ def _divide(a: Array, b: Array) -> Array:
     return np.asarray(a / b if a.dtype.kind == "f" else (a - np.fmod(a, b)) // b).astype(a.dtype)
 
 
+def _quotient(on: Evaluator, a: Tensor, b: Tensor) -> Tensor:
+    return on.map(_divide, a, b, traits=Traits(linear=a.dtype.kind == "f"))
+
+
 def _where(on: Evaluator, condition: Tensor, chosen: Tensor, otherwise: Tensor) -> Tensor:
     return on.map(np.where, condition, chosen, otherwise, traits=Traits(monotone=3))
 
@@ -56,7 +62,8 @@ def _converted(on: Evaluator, x: Tensor, dtype: np.dtype) -> Tensor:
         return x
     if dtype.kind == "b":
         return on.map(lambda values: values != 0, x, traits=Traits(monotone=0, quantizes=True))
-    return on.map(lambda values: widened(values).astype(dtype), x, traits=Traits(converts=True))
+    truncates = x.dtype.kind == "f" and dtype.kind != "f"
+    return on.map(lambda values: widened(values).astype(dtype), x, traits=Traits(linear=not truncates, converts=True))
 
 
 def _cast(on: Evaluator, x: Tensor, *, to: int, saturate: int = 1, round_mode: str = "up") -> Tensor:
@@ -116,7 +123,7 @@ def _batch_norm(channel_axis: int) -> Callable[..., Tensor]:
         require_choice("spatial", spatial, [1])
         deviation = np.sqrt(variance + variance.dtype.type(epsilon))
         parameters = [along(channel_axis, x.ndim, each) for each in (gamma, beta, mean, deviation)]
-        traits = Traits(order_matters=not are_powers_of_two(deviation) or not are_powers_of_two(gamma))
+        traits = Traits(linear=True, order_matters=not are_powers_of_two(deviation) or not are_powers_of_two(gamma))
         return on.map(_normalise, x, *parameters, traits=traits)
 
     return operator
@@ -127,10 +134,11 @@ def _normalise(x: Array, gamma: Array, beta: Array, mean: Array, deviation: Arra
 
 
 OPERATORS = {
-    "Add": _binary(np.add, _ARITHMETIC),
-    "Sub": _binary(np.subtract, _ARITHMETIC),
-    "Mul": _binary(np.multiply, _ARITHMETIC),
-    "Div": _binary(_divide),
+    "Add": _binary(np.add, _SUM),
+    "Sum": _variadic(np.add, _SUM),
+    "Sub": _binary(np.subtract, _DIFFERENCE),
+    "Mul": _binary(np.multiply, _PRODUCT),
+    "Div": _quotient,
     "Pow": _binary(lambda base, exponent: np.power(base, exponent).astype(base.dtype), ARBITRARY),
     "Max": _variadic(np.maximum),
     "Min": _variadic(np.minimum),
@@ -143,7 +151,7 @@ OPERATORS = {
     "Or": _binary(np.logical_or, _IN_BOTH),
     "Where": _where,
     "Not": _unary(np.logical_not),
-    "Neg": _unary(np.negative, Traits(may_overflow=True)),
+    "Neg": _unary(np.negative, Traits(linear=True, may_overflow=True)),
     "Relu": _unary(lambda x: np.maximum(x, 0)),
     "Tanh": _unary(np.tanh),
     "Sigmoid": _unary(sigmoid),

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from logic2hw.arrays import Array
-from logic2hw.formats.onnx.evaluation import Evaluator, Tensor, require_room
+from logic2hw.formats.onnx.evaluation import LINEAR, Evaluator, Tensor, require_room
 from logic2hw.formats.onnx.operators.axes import axis_in, listed, require_choice
 from logic2hw.networks.validation import require
 
@@ -129,9 +129,15 @@ def _pad(
     fill = np.asarray(value if constant_value is None else constant_value).astype(x.dtype).reshape(())
     grown = on.move(lambda values: np.pad(values, added)[kept], x)
     is_padding = np.pad(np.zeros(x.shape, bool), added, constant_values=True)[kept]
-    return on.map(lambda values, outside: np.where(outside, fill, values), grown, is_padding)
+    return on.map(lambda values, outside: np.where(outside, fill, values), grown, is_padding, traits=LINEAR)
 
 
+def _concat(on: Evaluator, *parts: Tensor, axis: int) -> Tensor:
+    require_room([sum(math.prod(part.shape) for part in parts)])
+    return on.concatenate(parts, axis_in(parts[0].ndim, axis))
+
+
+JOINS = {"Concat": _concat}
 OPERATORS = {
     "Identity": _identity,
     "Dropout": _dropout,

@@ -1,16 +1,14 @@
 """Matrix products and convolutions."""
 
-import math
-
 import numpy as np
 
 from logic2hw.arrays import Array
-from logic2hw.formats.onnx.evaluation import Evaluator, Tensor, Traits, places_of
-from logic2hw.formats.onnx.operators.windows import Window, with_channels_last
+from logic2hw.formats.onnx.evaluation import LINEAR, Evaluator, Tensor, Traits, require_room
+from logic2hw.formats.onnx.operators.windows import Sliding, as_image, from_image, with_channels_last
 from logic2hw.formats.onnx.rounding import are_powers_of_two
-from logic2hw.networks.validation import MAX_CONNECTIONS, require, require_at_most
+from logic2hw.networks.validation import require
 
-_ARITHMETIC = Traits(may_overflow=True)
+_ARITHMETIC = Traits(linear=True, may_overflow=True)
 
 
 def _mismatch(x: Tensor, weights: Array) -> str:
@@ -22,9 +20,11 @@ def _mat_mul(on: Evaluator, x: Tensor, weights: Array) -> Tensor:
     require(x.ndim and weights.shape[:1] == x.shape[-1:], _mismatch(x, weights))
     require(weights.size, "has empty weights")
     filters = weights.reshape(len(weights), -1).T
-    require_at_most(math.prod(x.shape) * len(filters), MAX_CONNECTIONS, "connections")
-    sums = on.products(x, places_of(x).reshape(1, -1, len(weights)), filters[None])
-    return on.move(lambda values: values.swapaxes(1, 2).reshape((*x.shape[:-1], *weights.shape[1:])), sums)
+    require_room([*x.shape[:-1], len(filters)])
+    positions = [side for side in x.shape[:-1] if side != 1]
+    vectors = on.move(lambda values: values.reshape(*positions, len(weights)), x)
+    sums = on.products(vectors, filters[None, :, None])
+    return on.move(lambda values: values.reshape((*x.shape[:-1], *weights.shape[1:])), sums)
 
 
 def _gemm(
@@ -46,7 +46,7 @@ def _gemm(
     sums = _mat_mul(on, x, weights.T if transB else weights)
     if alpha != 1:
         factor = np.asarray(alpha, weights.dtype)
-        traits = Traits(may_overflow=True, order_matters=not are_powers_of_two(factor))
+        traits = Traits(linear=True, may_overflow=True, order_matters=not are_powers_of_two(factor))
         sums = on.map(np.multiply, sums, factor, traits=traits)
     if bias is None or beta == 0:
         return sums
@@ -71,18 +71,16 @@ def _conv(
     fits = group > 0 and filters % group == 0 and x.shape[:2] == (1, group * channels)
     require(fits, f"{_mismatch(x, weights)}, with 'group' set to {group}")
     require(kernel_shape in (None, kernel), f"has the 'kernel_shape' {kernel_shape}, but weights of {kernel}")
-    places = Window(kernel, strides, dilations, pads, auto_pad).places(x, uses=filters // group)
-    positions = places.shape[2:-1]
-    places = places.reshape(group, channels, math.prod(positions), -1).swapaxes(1, 2)
-    sums = on.products(x, places.reshape(*places.shape[:2], -1), weights.reshape(group, filters // group, -1))
-    sums = on.move(lambda values: values.reshape(1, filters, *positions), sums)
-    return sums if bias is None else on.map(np.add, sums, bias.reshape(filters, *[1] * len(positions)))
+    window = Sliding(kernel, strides, dilations, pads, auto_pad).over(x, filters)
+    by_tap = weights.reshape(group, filters // group, channels, window.taps).swapaxes(2, 3)
+    sums = on.products(as_image(on, x), by_tap, window)
+    return from_image(on, sums if bias is None else on.map(np.add, sums, bias.reshape(filters), traits=LINEAR))
 
 
 def _xnor_popcount(on: Evaluator, x: Tensor, weights: Array) -> Tensor:
-    signs = on.map(lambda bits: 2 * bits.astype(np.float32) - 1, x)
+    signs = on.map(lambda bits: 2 * bits.astype(np.float32) - 1, x, traits=LINEAR)
     sums = _mat_mul(on, signs, 2 * weights.astype(np.float32) - 1)
-    return on.map(lambda dot: (dot + len(weights)) / 2, sums)
+    return on.map(lambda dot: (dot + len(weights)) / 2, sums, traits=LINEAR)
 
 
 STANDARD = {"MatMul": _mat_mul, "Gemm": _gemm, "Conv": _conv}

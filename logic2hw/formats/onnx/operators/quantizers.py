@@ -7,7 +7,7 @@ import numpy as np
 from onnx import TensorProto
 
 from logic2hw.arrays import Array
-from logic2hw.formats.onnx.evaluation import QUANTIZER, Evaluator, Tensor, require_room
+from logic2hw.formats.onnx.evaluation import LINEAR, QUANTIZER, Evaluator, Tensor
 from logic2hw.formats.onnx.operators.axes import along, axis_in, require_choice
 from logic2hw.formats.onnx.tensors import data_type, integer_limits, is_integer, widened
 from logic2hw.networks.validation import require
@@ -34,6 +34,24 @@ def _bipolar_quant(on: Evaluator, x: Tensor, scale: Array) -> Tensor:
     return on.map(lambda values, factor: _signs(values) * factor, x, scale, traits=QUANTIZER)
 
 
+def _bits(bit_width: Array) -> int:
+    widths = np.unique(bit_width).tolist()
+    is_supported = len(widths) == 1 and widths[0] in range(1, _MOST_BITS + 1)
+    require(is_supported, f"has the bit width {widths[:4]}", f"Quantize to one whole width, from 1 to {_MOST_BITS}.")
+    return int(widths[0])
+
+
+def _limits(bits: int, signed: int, narrow: int) -> tuple[int, int]:
+    if signed:
+        return bool(narrow) - 2 ** (bits - 1), 2 ** (bits - 1) - 1
+    return 0, 2**bits - 1 - bool(narrow)
+
+
+def _rounding(mode: str) -> Callable[[Array], Array]:
+    require_choice("rounding_mode", mode.upper(), _ROUNDINGS)
+    return _ROUNDINGS[mode.upper()]
+
+
 def _quant(
     on: Evaluator,
     x: Tensor,
@@ -45,14 +63,9 @@ def _quant(
     narrow: int = 1,
     rounding_mode: str = "ROUND",
 ) -> Tensor:
-    widths = np.unique(bit_width).tolist()
-    is_supported = len(widths) == 1 and widths[0] in range(1, _MOST_BITS + 1)
-    require(is_supported, f"has the bit width {widths[:4]}", f"Quantize to one whole width, from 1 to {_MOST_BITS}.")
-    require_choice("rounding_mode", rounding_mode.upper(), _ROUNDINGS)
-    bits = int(widths[0])
-    low = bool(narrow) - 2 ** (bits - 1) if signed else 0
-    high = 2 ** (bits - 1) - 1 if signed else 2**bits - 1 - bool(narrow)
-    rounding = _ROUNDINGS[rounding_mode.upper()]
+    bits = _bits(bit_width)
+    low, high = _limits(bits, signed, narrow)
+    rounding = _rounding(rounding_mode)
 
     def quantize(values: Array, factor: Array, offset: Array) -> Array:
         levels = values / factor + offset
@@ -60,6 +73,38 @@ def _quant(
         return np.asarray((levels - offset) * factor)
 
     return on.map(quantize, x, scale, zero_point, traits=QUANTIZER)
+
+
+def _trunc(
+    on: Evaluator,
+    x: Tensor,
+    scale: Array,
+    zero_point: Array,
+    input_bit_width: Array,
+    output_scale: Array,
+    output_bit_width: Array | None = None,
+    *,
+    signed: int = 1,
+    narrow: int = 0,
+    rounding_mode: str = "FLOOR",
+) -> Tensor:
+    """Its first version has no `output_scale`, and so gives the output's bit width in that place."""
+    rounding = _rounding(rounding_mode)
+    if output_bit_width is None:
+        divisor = 2.0 ** (_bits(input_bit_width) - _bits(output_scale))
+
+        def shifted(values: Array, factor: Array, offset: Array) -> Array:
+            return np.asarray((rounding(np.round(values / factor + offset) / divisor) - offset) * factor)
+
+        return on.map(shifted, x, scale, zero_point, traits=QUANTIZER)
+    low, high = _limits(_bits(output_bit_width), signed, narrow)
+
+    def clipped(values: Array, factor: Array, offset: Array, output_factor: Array) -> Array:
+        divisors = 2 ** np.round(np.log2(output_factor / factor))
+        levels = rounding((np.round(values / factor + offset) / divisors).clip(low, high))
+        return np.asarray((levels - offset / divisors) * output_factor)
+
+    return on.map(clipped, x, scale, zero_point, output_scale, traits=QUANTIZER)
 
 
 def _multi_threshold(
@@ -74,14 +119,25 @@ def _multi_threshold(
 ) -> Tensor:
     require(thresholds.ndim == 2, f"has thresholds of shape {list(thresholds.shape)}, not one row a channel")
     axis = _channel_axis(x, len(thresholds), data_layout)
-    require_room([*x.shape, thresholds.shape[1]])
+    require(thresholds.size, "has no thresholds")
+    rising = np.sort(thresholds, axis=1)
     dtype = x.dtype if x.dtype.kind == "f" else np.dtype(np.float32)
 
     def count(values: Array, channel: Array) -> Array:
-        reached = (values[..., None] >= thresholds[channel]).sum(axis=-1).astype(dtype)
+        reached = _reached(values, rising, channel).astype(dtype)
         return np.asarray(reached * dtype.type(out_scale) + dtype.type(out_bias))
 
     return on.map(count, x, along(axis, x.ndim, np.arange(len(thresholds))), traits=QUANTIZER)
+
+
+def _reached(values: Array, rising: Array, rows: Array) -> Array:
+    """Count the thresholds that each value reaches in its row, by a binary search."""
+    steps = rising.shape[1]
+    counts = np.zeros(np.broadcast_shapes(values.shape, rows.shape), np.int64)
+    for place in reversed(range(steps.bit_length())):
+        trial = np.minimum(counts + 2**place, steps)
+        counts = np.where(values >= rising[rows, trial - 1], trial, counts)
+    return counts
 
 
 def _channel_axis(x: Tensor, channels: int, data_layout: str) -> int:
@@ -155,8 +211,14 @@ def _dequantize_linear(
         return np.asarray((widened(values).astype(np.int64) - offset).astype(dtype) * factor.astype(dtype))
 
     offsets = np.zeros((), np.int64) if zero_point is None else widened(zero_point).astype(np.int64)
-    return on.map(dequantize, x, *(_spread(x, each, axis, block_size) for each in (scale, offsets)))
+    return on.map(dequantize, x, *(_spread(x, each, axis, block_size) for each in (scale, offsets)), traits=LINEAR)
 
 
 STANDARD = {"QuantizeLinear": _quantize_linear, "DequantizeLinear": _dequantize_linear}
-QONNX = {"BipolarQuant": _bipolar_quant, "Quant": _quant, "IntQuant": _quant, "MultiThreshold": _multi_threshold}
+QONNX = {
+    "BipolarQuant": _bipolar_quant,
+    "Quant": _quant,
+    "IntQuant": _quant,
+    "Trunc": _trunc,
+    "MultiThreshold": _multi_threshold,
+}

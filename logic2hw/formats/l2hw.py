@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import fields, replace
+from functools import cache
 from typing import Any, get_type_hints
 
 import numpy as np
@@ -70,6 +71,7 @@ def read(saved: Saved, hints: Hints) -> Network | None:
         return network
 
 
+@cache
 def _types(version: Any) -> dict[str, RecordType]:
     if version == 1:
         return _SHARED_TYPES | VERSION_1_TYPES

@@ -10,7 +10,7 @@ import pytest
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 BLOCK = re.compile(r"(?ms)^```(python|sh)\n(.*?)^```")
-RUN = ["README.md", "api.md", "journeys.md", "netlist.md"]
+RUN = ["README.md", "api.md", "architecture.md", "journeys.md", "netlist.md"]
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if page.name in RUN], ids=lambda page: page.name)

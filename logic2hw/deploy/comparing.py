@@ -9,6 +9,7 @@ from logic2hw.deploy.building import TIMEOUT
 from logic2hw.deploy.encoders_equal import encoder_difference
 from logic2hw.errors import InputError, about
 from logic2hw.formats.containers import head_of
+from logic2hw.networks import Network
 from logic2hw.networks.validation import require
 from logic2hw.verify.checks import Check, Subject
 from logic2hw.verify.crosscheck import cross_check, reference_subject
@@ -20,6 +21,8 @@ from logic2hw.verify.prover import Prover
 from logic2hw.verify.readback import DesignError, Nets, read_verilog
 from logic2hw.verify.simulated import design_subject_for
 from logic2hw.verify.vectors import Vectors
+
+_FEW_ROWS = 64  # that look for a difference before a model is refused as too large to unroll
 
 
 def equivalent(
@@ -40,11 +43,25 @@ def equivalent(
             what = "the two encode samples alike, and give the same scores and labels"
             if difference := encoder_difference(network.encoder, second.network.encoder):
                 return Check.of(what, "compared", 0, f"{difference}. --encoded compares them after their encoders.")
+    can_unroll = network.graph.can_unroll
+    if isinstance(second, Circuit):
+        if not network.unrolls_cheaply and _are_alike(network, second.network):
+            return Check(what, "proved", 0, True)
+        can_unroll = can_unroll and second.network.graph.can_unroll
     other, prove = _model(first, second) if isinstance(second, Circuit) else _verilog(first, Path(second))
-    (check,) = cross_check(reference, {what: other}, Vectors(network.inputs))
+    (check,) = cross_check(reference, {what: other}, Vectors(network.inputs, limit=None if can_unroll else _FEW_ROWS))
     if not check.passed or check.method == "exhaustive":
         return check
     return proof(what, network.inputs, (reference, other), timeout, prove)
+
+
+def _are_alike(first: Network, second: Network) -> bool:
+    """Whether two models have the same layers and rank their scores alike, which needs no netlist to see."""
+    rankings = [
+        None if readout.ranks is None else (readout.lowest, readout.ranks.tolist())
+        for readout in (first.readout, second.readout)
+    ]
+    return rankings[0] == rankings[1] and first.graph.same_as(second.graph)
 
 
 def _model(first: Circuit, second: Circuit) -> tuple[Subject, Callable[[Prover], bool]]:

@@ -8,12 +8,13 @@ import numpy as np
 
 from logic2hw.arrays import Array
 from logic2hw.deploy.job import Claim, Job, Made, Target
+from logic2hw.deploy.room import netlist_with_room
 from logic2hw.deploy.software import C, Software, check_raw, copy_sources, looped_graph, packed, run_checks
 from logic2hw.emit.aiger import to_aiger
 from logic2hw.emit.c.loops import loops_of
 from logic2hw.emit.templating import render
 from logic2hw.synth import FAMILIES, synthesize
-from logic2hw.tools import compilers, process, yosys
+from logic2hw.tools import compilers, process
 from logic2hw.verify.checks import Check, Subject
 from logic2hw.verify.design import unpipelined
 from logic2hw.verify.readback import DesignError, read_back
@@ -160,8 +161,7 @@ class Aiger(Target):
     takes = frozenset({"outputs", "raw_inputs", "raw_format", "max_loss"})
 
     def write(self, job: Job) -> Made:
-        netlist = job.circuit.netlist
-        yosys.require_room(netlist.gates, netlist.summed_bits)
+        netlist = netlist_with_room(job.circuit)
         content = to_aiger(synthesize(netlist, FAMILIES["generic"], job.options.outputs))
         return Made({f"{job.top}.aig": content}, {"resources": {"and_gates": int(content.split(maxsplit=6)[5])}})
 

@@ -12,6 +12,7 @@ from logic2hw.circuit import Circuit
 from logic2hw.deploy import raw
 from logic2hw.deploy.job import Claim, Job, Made, Target
 from logic2hw.deploy.options import Options
+from logic2hw.deploy.room import netlist_with_room
 from logic2hw.emit.bench import PASSED, to_bench
 from logic2hw.emit.verilog import ENCODED
 from logic2hw.errors import InputError
@@ -49,8 +50,7 @@ class Verilog(Target):
         return self.written(job, job.options.pipeline, job.options.clock)
 
     def written(self, job: Job, stages: int, clock_mhz: float | None) -> Made:
-        netlist = job.circuit.netlist
-        yosys.require_room(netlist.gates, netlist.summed_bits)
+        netlist = netlist_with_room(job.circuit)
         datapath = synthesize(netlist, self.family(job.options), job.options.outputs, stages, clock_mhz)
         texts = self.sources(job, datapath) | {f"{job.top}.hints": json.dumps(datapath.hints(), separators=(",", ":"))}
         sizes = {"cells": datapath.size} if datapath.family.lut_pins else {"gates": netlist.gates, "sums": netlist.sums}

@@ -71,7 +71,6 @@ def read(saved: Saved, hints: Hints) -> Network | None:
         return network
 
 
-@cache
 def _types(version: Any) -> dict[str, RecordType]:
     if version == 1:
         return _SHARED_TYPES | VERSION_1_TYPES
@@ -86,6 +85,7 @@ def _types(version: Any) -> dict[str, RecordType]:
     return _SHARED_TYPES | _GRAPH_TYPES | networks | operators
 
 
+@cache
 def _operator_type(operator: Any) -> RecordType:
     annotations = get_type_hints(operator)
     return RecordType(operator, {field.name: _OPERATOR_FIELDS[annotations[field.name]] for field in fields(operator)})

@@ -56,6 +56,11 @@ class Layer:
             )
             return self.operator.result([earlier[source] for source in self.sources])
 
+    def same_as(self, other: "Layer") -> bool:
+        if type(self.operator) is not type(other.operator) or self.sources != other.sources:
+            return False
+        return all(np.array_equal(value, vars(other.operator)[key]) for key, value in vars(self.operator).items())
+
     @contextmanager
     def named(self, index: int) -> Iterator[None]:
         """Name this layer in the refusals that are raised inside."""
@@ -119,6 +124,10 @@ class Graph:
             if tensor.positions or not (is_sum or tensor.is_bits) or (is_sum and reads_sums):
                 return False
         return True
+
+    def same_as(self, other: "Graph") -> bool:
+        """Whether the two have the same operators, with equal fields, joined alike. They then compute the same."""
+        return len(self.layers) == len(other.layers) and all(map(Layer.same_as, self.layers, other.layers))
 
     def source_tensors(self, index: int) -> list[Tensor]:
         return [self.tensors[source] for source in self.layers[index].sources]

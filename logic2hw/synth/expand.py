@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from logic2hw import progress
+from logic2hw.checks import require
 from logic2hw.netlist import LUT, Cell, Netlist
 from logic2hw.synth.argmax import argmax, at_least
 from logic2hw.synth.compress import compress
@@ -14,9 +15,13 @@ from logic2hw.synth.mapping import cover
 from logic2hw.synth.sharing import share
 from logic2hw.synth.votes import absorb
 
+MAX_PORT_BITS = 2**20  # Writing and checking a design take about 2 KB for each.
+
 
 def expand(netlist: Netlist, family: Family, ports: Sequence[str]) -> tuple[Logic, dict[str, list[int]]]:
     """The logic, with a cut for every gate, and the signals of each port."""
+    cause = f"{netlist.inputs:,} input bits are more than the {MAX_PORT_BITS:,} that unrolled hardware can take"
+    require(netlist.inputs <= MAX_PORT_BITS, cause, "Use a model with fewer inputs, or --target c.")
     expander = _Expander(netlist, family)
     with progress.task("Mapping the circuit", len(netlist)) as advance:
         for cells in _layers(netlist):

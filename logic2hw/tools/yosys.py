@@ -50,8 +50,9 @@ def run(script: str, folder: Path) -> list[str]:
     raise ToolError(f"Yosys stopped ({printed[-1] if printed else f'status {status}'})", remedy, log.name)
 
 
-def require_room(gates: int, summed_bits: int) -> None:
-    if gates + summed_bits // 2 > _MOST_PORTABLE_GATES and not _native():
+def require_room(gates: int, summed_bits: int, slack: int = 1) -> None:
+    """Refuse a design that is more than `slack` times too large."""
+    if gates + summed_bits // 2 > slack * _MOST_PORTABLE_GATES and not _native():
         cause = (
             f"{gates:,} gates and sums of {summed_bits:,} bits come to more than the {_MOST_PORTABLE_GATES:,} gates "
             "that pip's Yosys, in 4 GiB, can read back"

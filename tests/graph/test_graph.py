@@ -43,7 +43,7 @@ def test_the_size_bounds_the_unrolled_netlist(seed):
 
 def test_the_random_graphs_use_every_operator():
     used = {layer.operator.name for seed in range(200) for layer in graph_of(seed).layers}
-    assert used == set(OPERATORS)
+    assert used == {name for name, operator in OPERATORS.items() if operator.__module__.startswith("logic2hw.")}
 
 
 def test_a_grouped_convolution_is_the_textbook_one():

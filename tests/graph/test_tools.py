@@ -1,5 +1,7 @@
 """Every tool takes graphs with several bits and branches."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -9,12 +11,14 @@ import logic2hw
 from logic2hw import Circuit
 from logic2hw.graph import Concat, Gather, GraphBuilder, Window
 from logic2hw.netlist import parse, spelled_out, to_text
-from logic2hw.networks import Network
+from logic2hw.networks import Binary, Network
+from logic2hw.networks.number_formats import parse_format
+from logic2hw.networks.raw import RawNet
 from logic2hw.passes import simplify
 from logic2hw.prune.rebuild import rebuild
 from logic2hw.synth import FAMILIES, synthesize
 from tests.graph.random_graphs import activate, graph_of, residual_net
-from tests.nets import bits, evaluate, seeds, with_operator
+from tests.nets import bits, evaluate, gate_net, seeds, with_operator
 
 
 @pytest.fixture
@@ -28,11 +32,11 @@ def model(tmp_path):
 
 @pytest.fixture
 def huge(tmp_path):
-    """A file of a few kilobytes that would unroll to billions of pins."""
-    builder = GraphBuilder((64, 64, 8), width=8)
+    """A file of a few kilobytes that would unroll to hundreds of millions of pins."""
+    builder = GraphBuilder((16, 16, 8), width=8)
     sums = builder.convolution(builder.input, Window.of((3, 3)), np.arange(16 * 72).reshape(16, 3, 3, 8) % 7 - 3)
     levels = builder.thresholds(sums, 8 * np.arange(-127, 128))
-    circuit = Circuit(Network(graph=builder.finish(builder.sum_pool(levels, Window.of((62, 62))))))
+    circuit = Circuit(Network(graph=builder.finish(builder.sum_pool(levels, Window.of((14, 14))))))
     circuit.save(tmp_path / "huge.l2hw")
     x = bits(2, circuit.network.inputs)
     np.savez(tmp_path / "d.npz", x=x, y=circuit.reference(x).argmax(axis=1))
@@ -140,7 +144,7 @@ def test_what_needs_no_netlist_takes_a_net_too_large_to_unroll(cli, huge):
     data = huge.with_name("d.npz")
     assert huge.stat().st_size < 4000
     facts = cli("info", huge, "--json").json
-    assert (facts["simplified"], facts["multiply_adds"]) == (False, 62 * 62 * 16 * 73)
+    assert (facts["simplified"], facts["multiply_adds"]) == (False, 14 * 14 * 16 * 73)
     assert cli("run", huge, data, "--trace", huge.with_name("t.vcd"), "--json").json["accuracy"] == 1
     assert cli("show", huge, "-o", huge.with_name("m.html"), "--json").json["views"] == ["graph"]
 
@@ -152,3 +156,28 @@ def test_what_needs_the_netlist_refuses_a_net_too_large_to_unroll(cli, huge):
         ("build", huge, "-o", huge.with_name("out")),
     ):
         assert "unrolled, the model has up to" in cli(*command, status=2).err
+
+
+def test_a_net_too_large_to_unroll_is_compared_by_its_layers(huge):
+    circuit = logic2hw.load(huge)
+    same = logic2hw.equivalent(circuit, logic2hw.load(huge))
+    assert (same.method, same.passed) == ("proved", True)
+    shifted = Circuit(with_operator(circuit.network, 3, low=1))
+    assert logic2hw.equivalent(circuit, shifted).mismatch
+    padded = Circuit(with_operator(circuit.network, 1, fill=1))  # which it never reads
+    with pytest.raises(logic2hw.InputError, match="unrolled, the model has up to"):
+        logic2hw.equivalent(circuit, padded)
+
+
+def test_millions_of_inputs_are_refused_for_unrolled_hardware(tmp_path):
+    with pytest.raises(logic2hw.InputError, match="4,000,000 input bits are more than"):
+        logic2hw.build(Circuit(gate_net(4_000_000, [20], 2)), tmp_path / "out")
+
+
+def test_an_encoder_of_several_bits_goes_into_the_graph():
+    encoder = Binary(24, 2, np.array([[-1.5, 0.25, 2]], np.float32), np.zeros(24, int))
+    raw = RawNet.around(replace(residual_net(), encoder=encoder), [parse_format("s4/2")] * 24)
+    x = bits(50, raw.inputs)
+    expected = raw.inner.forward(raw.encode(x))
+    for scores in (raw.graph.forward(x), evaluate(raw.lower(), x), Circuit(raw).scores(x)):
+        assert np.array_equal(scores, expected)

@@ -21,7 +21,7 @@ from logic2hw.formats.hints import parse_shape
 from logic2hw.graph.tensor import width_of
 from logic2hw.layer_facts import estimated_cells, estimated_flash_bytes, layer_facts
 from logic2hw.netlist import Netlist
-from logic2hw.networks import Network, Thermometer
+from logic2hw.networks import Network, Tabular, Thermometer
 from logic2hw.networks.accuracy import correct_rows
 from logic2hw.networks.labels import are_numbered
 from logic2hw.networks.number_formats import FixedPoint
@@ -243,6 +243,7 @@ class Circuit(Summarised):
                 )
                 if value
             },
+            **(encoder.facts(legend.features) if isinstance(encoder, Tabular) else {}),
             "layers": network.widths,
             "source_gates": network.source_gates,
             "gates": cells.gates,

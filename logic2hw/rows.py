@@ -12,7 +12,7 @@ from logic2hw.arrays import Array
 from logic2hw.errors import about
 from logic2hw.formats import Dataset, Layout, Wanted, read_data
 from logic2hw.formats.frames import features_of, read_memory
-from logic2hw.networks import Network
+from logic2hw.networks import Network, Tabular
 from logic2hw.networks.labels import class_numbers
 from logic2hw.networks.samples import Samples
 from logic2hw.networks.scale import WHITE, check_scale
@@ -62,7 +62,9 @@ def samples_of(network: Network, x: Any, encoded: bool = False, packed: bool = F
 
 
 def _wanted(network: Network, encoded: bool) -> Wanted:
-    return Wanted(network.inputs if encoded else network.features, network.legend, outputs=network.outputs)
+    schema = network.encoder.schema if isinstance(network.encoder, Tabular) and not encoded else None
+    width = network.inputs if encoded else network.features
+    return Wanted(width, network.legend, outputs=network.outputs, schema=schema)
 
 
 def _on_scale(network: Network, samples: Samples) -> Samples:

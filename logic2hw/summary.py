@@ -4,7 +4,7 @@ from itertools import groupby
 from typing import Any
 
 from logic2hw.layer_facts import layer_columns
-from logic2hw.wording import counted, printable
+from logic2hw.wording import counted, numbered_names, printable
 
 UNITS = {"gates": "gate", "threshold": "neuron", "hex": "cell"}
 _MOST_LAYERS = 200
@@ -63,6 +63,10 @@ def summary(facts: dict[str, Any], with_layers: bool = False) -> dict[str, str]:
     if facts["scale"] != [1] or facts["offset"] != [0]:
         scale, offset = (" ".join(f"{value:.6g}" for value in facts[key]) for key in ("scale", "offset"))
         lines["real value"] = f"score * ({scale}) + ({offset})"
+    for name, categories in facts.get("categories", {}).items():
+        lines[f"categories of {name!r}"] = numbered_names(categories)
+    if facts.get("may_be_missing"):
+        lines["may be missing"] = ", ".join(map(repr, facts["may_be_missing"]))
     lines["reading"] = printable(reading_in_words(facts["reading"]))
     return lines | {
         key.replace("_", " "): ", ".join(map(repr, names)) for key, names in facts.items() if "names" in key

@@ -13,6 +13,7 @@ from logic2hw.deploy.software import C, Software, check_raw, copy_sources, loope
 from logic2hw.emit.aiger import to_aiger
 from logic2hw.emit.c.loops import loops_of
 from logic2hw.emit.templating import render
+from logic2hw.networks.tabular import schema_of
 from logic2hw.synth import FAMILIES, synthesize
 from logic2hw.tools import compilers, process
 from logic2hw.verify.checks import Check, Subject
@@ -32,6 +33,7 @@ class Wasm(C):
         made, network = super().write(job), job.circuit.network
         fields = {"name": job.top, "inputs": network.inputs, "features": network.features, "outputs": network.outputs}
         fields |= {"raw": bool(network.encoder), "expects": network.encoder.expects if network.encoder else "bits"}
+        fields["gaps"] = np.flatnonzero(schema_of(network.encoder).gaps).tolist() if network.encoder else []
         texts = {job.top + suffix: render(f"loader{suffix}", **fields) for suffix in (".mjs", ".d.mts")}
         return replace(made, sources=made.sources | {name: text.encode() for name, text in texts.items()})
 

@@ -12,7 +12,7 @@ from logic2hw.arrays import Array
 from logic2hw.deploy.options import Options
 from logic2hw.deploy.report import Report
 from logic2hw.netlist import Builder
-from logic2hw.networks import Encoder, Network
+from logic2hw.networks import Encoder, Network, Tabular
 from logic2hw.networks.number_formats import FixedPoint, Float32, NumberFormat
 from logic2hw.networks.raw import RawNet, encoder_of
 from logic2hw.networks.raw_formats import blurred_features, parse_formats, suiting_formats, whole_number_format
@@ -72,6 +72,8 @@ def describe(network: RawNet) -> str:
         start = layout.starts[first]
         which = f"features {first} to {rest[-1]}, from bit {start} on" if rest else f"feature {first}, at bit {start}"
         lines.append(f"{which}: {form}")
+    if isinstance(layout.encoder, Tabular):
+        lines += layout.encoder.notes
     return "\n".join(lines)
 
 

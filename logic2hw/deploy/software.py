@@ -7,10 +7,11 @@ import numpy as np
 from logic2hw.arrays import Array
 from logic2hw.deploy.job import Claim, Job, Made, Target
 from logic2hw.emit.c import Cuts, graph_to_c, to_c
+from logic2hw.emit.c.encoding import Derived
 from logic2hw.emit.templating import render
 from logic2hw.errors import ToolError
 from logic2hw.graph import Graph, Wiring
-from logic2hw.networks import Binary, Encoder, OneHot, Thermometer
+from logic2hw.networks import Binary, Encoder, OneHot, Tabular, Thermometer
 from logic2hw.tools import compilers, process
 from logic2hw.verify.checks import Check, Subject, distinct_rows
 from logic2hw.verify.crosscheck import cross_check, reference_subject
@@ -18,6 +19,7 @@ from logic2hw.verify.readback import DesignError
 from logic2hw.verify.simulated import simulator_subject
 
 _RAW_ROWS = 256
+_MISSING_SHARE = 0.25
 _FEWEST_ROWS = 16
 _SAMPLING_SHARE = 1 / 6  # of the timeout, that a check may take
 _STEPS_A_VALUE = 16
@@ -149,18 +151,28 @@ def run_checks(job: Job, preparers: dict[str, Callable[[], Subject]], simulator:
 
 def check_raw(job: Job, encoder: Encoder, run: Callable[[Array], tuple[Array, Array]]) -> Check:
     """`run` gives the packed bits and the label of float32 rows. These lie on the encoder's edges, and just below."""
-    cuts, random = cuts_of(encoder), np.random.default_rng(0)
-    features = np.zeros((min(_RAW_ROWS, (job.vectors.limit or 2**32) // 4), cuts.features), np.float32)
-    for row in features:
-        order = random.permutation(len(cuts.sources))
-        row[cuts.sources[order]] = cuts.edges[cuts.rows[order], random.integers(cuts.edges.shape[1], size=len(order))]
-    below = features - 1 if isinstance(encoder, Binary) and encoder.edges is None else np.nextafter(features, -np.inf)
-    features = np.where(random.random(features.shape) < 0.5, features, below)
+    features = _rows_at_edges(encoder, min(_RAW_ROWS, (job.vectors.limit or 2**32) // 4), np.random.default_rng(0))
     bits, (found, labels) = encoder.encode(features).view(np.uint8), run(features)
     expected = reference_subject(job.circuit.network)(bits)["label"]
     agree = (found == np.packbits(bits, axis=1, bitorder="little")).all() and (labels == expected).all()
     what = "the raw entry point against the model's encoder"
     return Check.of(what, "sampled", len(distinct_rows(features)), None if agree else "they differ")
+
+
+def _rows_at_edges(encoder: Encoder, count: int, random: np.random.Generator) -> Array:
+    """Return float32 rows on the encoder's edges and just below, with any categories and gaps that it takes."""
+    if isinstance(encoder, Tabular):
+        schema = encoder.schema
+        numbers = _rows_at_edges(encoder.inner, count, random)[:, schema.first_columns]
+        rows = np.where(schema.counts, random.integers(schema.counts.clip(1), size=numbers.shape), numbers)
+        return np.where((random.random(rows.shape) < _MISSING_SHARE) & schema.gaps, np.nan, rows).astype(np.float32)
+    cuts = cuts_of(encoder)
+    features = np.zeros((count, cuts.features), np.float32)
+    for row in features:
+        order = random.permutation(len(cuts.sources))
+        row[cuts.sources[order]] = cuts.edges[cuts.rows[order], random.integers(cuts.edges.shape[1], size=len(order))]
+    below = features - 1 if isinstance(encoder, Binary) and encoder.edges is None else np.nextafter(features, -np.inf)
+    return np.where(random.random(features.shape) < 0.5, features, below)
 
 
 def _rounded_up(values: Array) -> Array:
@@ -178,6 +190,9 @@ def cuts_of(encoder: Encoder) -> Cuts:
             edges = np.nextafter(edges.astype(np.float32), np.inf) if encoder.strict else _rounded_up(edges)
             edges, rows = np.unique(edges, return_inverse=True)
             return Cuts(*described, encoder.sources, rows, edges[:, None], 1)
+        case Tabular(schema=schema):
+            derived = Derived(schema.sources, schema.roles, schema.when_missing(encoder.fills), encoder.notes)
+            return cuts_of(encoder.inner)._replace(features=encoder.features, expects=encoder.expects, derived=derived)
         case OneHot():
             return Cuts(*described, each, same, encoder.edges[None], encoder.bits // encoder.features, encoder.dark)
         case Binary(edges=np.ndarray() as edges, groups=np.ndarray() as groups):

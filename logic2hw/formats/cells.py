@@ -40,12 +40,11 @@ class Numbers(dict[str, float]):
 
     def __init__(self, separator: str) -> None:
         super().__init__()
-        self.last = ""
         self._comma_is_decimal = separator == ";"
         self._examples: dict[str, str] = {}
 
     def __missing__(self, cell: str) -> float:
-        self.last, text = cell, _plain(cell)
+        text = _plain(cell)
         require(text, "is empty", "Fill it in, or remove the row.")
         require(
             is_number(text),

@@ -56,6 +56,8 @@ def _header_among(lines: Sequence[Line], wanted: Wanted) -> int | None:
             if not likeness and (wanted.layout.header or _numbers_the_columns(line, below)):
                 return index
             break
+        if is_wide and _recurs(line, below) and not wanted.layout.header:
+            break
         if is_wide:
             order = index if line.is_comment else -index  # of two plain lines the later may be a row, so it stays
             likeness[index] = (len(set(line.filled)), not line.is_comment, not _stands_apart(line, below), order)
@@ -107,6 +109,14 @@ def _is_data(line: Line, width: int) -> bool:
     if len(filled) >= max(2, width) and len(set(filled)) == 1:
         return True
     return len(line.cells) >= width and 2 * sum(map(is_value, filled)) >= len(filled)
+
+
+def _recurs(line: Line, below: Sequence[Line]) -> bool:
+    """Whether half of a line's cells stand again in their columns, as categories do and the names of columns do not."""
+    again = {
+        column for row in below for column, cell in enumerate(row.cells) if line.cells[column : column + 1] == [cell]
+    }
+    return not line.is_comment and 2 * sum(bool(line.cells[column]) for column in again) >= max(1, len(line.filled))
 
 
 def _numbers_the_columns(line: Line, below: Sequence[Line]) -> bool:

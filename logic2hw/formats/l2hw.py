@@ -19,6 +19,7 @@ from logic2hw.graph import OPERATORS, Graph, Layer, Operator
 from logic2hw.netlist import Readout
 from logic2hw.networks import Binary, Encoder, HexGrid, Legend, Levels, Network, OneHot, Provenance, Thermometer
 from logic2hw.networks.sigmoid import SigmoidNet
+from logic2hw.networks.tabular import Tabular
 
 VERSION = 2
 _KEY = "logic2hw"
@@ -39,6 +40,9 @@ _SHARED_TYPES = {
     "one-hot": RecordType(OneHot, {"features": int, "levels": _ARRAY, "dark": int}),
     "binary": RecordType(Binary, {"features": int, "width": int, "edges": (_ARRAY, _NONE), "groups": (_ARRAY, _NONE)}),
     "levels": RecordType(Levels, {"features": int, "width": int, "edges": _ARRAY, "groups": _ARRAY, "values": _ARRAY}),
+    "table": RecordType(
+        Tabular, {"features": int, "categories": [[str]], "gaps": [bool], "fills": _ARRAY, "inner": Encoder}
+    ),
 }
 _GRAPH_TYPES = {
     "graph": RecordType(Graph, {"layers": [Layer]}),

@@ -3,7 +3,7 @@
 import csv
 import re
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby, islice
 from pathlib import Path
@@ -12,16 +12,19 @@ import numpy as np
 
 from logic2hw.arrays import Array
 from logic2hw.errors import InputError
+from logic2hw.formats.categories import Survey, cell_readers, surveyed_schema
 from logic2hw.formats.cells import Numbers, is_number, is_value, label_values
 from logic2hw.formats.columns import Columns, Table, choose_columns
 from logic2hw.formats.containers import decoding
 from logic2hw.formats.dataset import Dataset, Wanted
 from logic2hw.formats.headers import Line, find_start
+from logic2hw.networks.tabular import Schema
 from logic2hw.networks.validation import require
 
 _SEPARATORS = ("\t", ";", "|", ",", " ")  # a comma may be a decimal mark beside any before it
 _SAMPLED = 40  # lines, in which the header must stand
 _MOST_JOINED = 100  # lines that one row may take, where a quoted cell has line breaks
+_SURVEYED_CELLS = 2**18  # at a time
 _FILLED = re.compile(r"""[^\s,;|"\x1a]""")
 _OPEN_QUOTE = re.compile(r'(?:^|[\t;|,]) *"(?:[^"]|"")*+\Z')
 _INPUT, _TARGET, _SKIPPED, _BLANK = "xy-_"
@@ -50,12 +53,17 @@ def read_table(path: Path, wanted: Wanted) -> Dataset:
             columns = _without_remarks(columns, table, (_cells(line, separator) for line in lines(first)))
         roles = _roles(columns, table.width).ljust(len(top[first].cells), _BLANK)
         places = np.array(numbers[first:])
-        quick = _quickly(lambda: lines(first), len(places), separator, roles)
-        x, y = quick or _carefully(lines(first), places, separator, roles, header)
-    if columns.features != sorted(columns.features):
-        x = x.take(np.argsort(np.argsort(columns.features)), axis=1)
+        schema = wanted.schema_for(len(columns.features))
+        if not any(schema.categories) and (quick := _quickly(lambda: lines(first), len(places), separator, roles)):
+            x, y = quick
+            if columns.features != sorted(columns.features):
+                x = x.take(np.argsort(np.argsort(columns.features)), axis=1)
+        else:
+            if wanted.is_open:
+                schema = _surveyed(lines(first), separator, columns)
+            x, y = _carefully(lines(first), places, separator, table.width, columns, schema)
     labels = label_values(y, places, wanted.legend.classes) if columns.labels else None
-    return columns.dataset(x, labels, places)
+    return replace(columns.dataset(x, labels, places), categories=schema.categories)
 
 
 def _filled_lines(path: Path) -> Iterator[tuple[int, str]]:
@@ -164,28 +172,51 @@ def _side_by_side(parts: list[Array], rows: int) -> Array:
     return np.hstack(parts) if parts else np.empty((rows, 0))
 
 
+def _surveyed(body: Iterator[str], separator: str, columns: Columns) -> Schema:
+    """Find the categories of a table to train on."""
+    surveys = [Survey(_column_name(column, columns.header)) for column in columns.features]
+    width = max(columns.features, default=0) + 1
+    while lines := list(islice(body, max(1, _SURVEYED_CELLS // width))):
+        rows = [cells for line in lines if len(cells := _split(line, separator)) >= width]
+        for survey, column in zip(surveys, columns.features, strict=True):
+            survey.add(cells[column] for cells in rows)
+    return surveyed_schema(surveys)
+
+
+def _split(line: str, separator: str) -> list[str]:
+    return _cells(line, separator) if '"' in line else line.split(separator)
+
+
+def _column_name(column: int, header: Sequence[str]) -> str:
+    return repr(header[column]) if header else str(column + 1)
+
+
 def _carefully(
-    body: Iterator[str], places: Array, separator: str, roles: str, header: list[str]
+    body: Iterator[str], places: Array, separator: str, width: int, columns: Columns, schema: Schema
 ) -> tuple[Array, Array]:
-    """Cell by cell: true and false, decimal commas, and a message for what is wrong."""
-    inputs, targets = ([column for column, each in enumerate(roles) if each == role] for role in (_INPUT, _TARGET))
-    x = np.empty((len(places), len(inputs)))
-    y = np.empty((len(places), len(targets)), object)
+    """Cell by cell: categories, gaps, true and false, decimal commas, and a message for what is wrong."""
+    x = np.empty((len(places), len(columns.features)))
+    y = np.empty((len(places), len(columns.labels)), object)
     numbers = Numbers(separator)
-    width = len(roles.rstrip(_BLANK))
+    readers = list(zip(columns.features, cell_readers(schema, numbers), strict=True))
     for row, line in zip(range(len(places)), body, strict=True):
-        cells = _cells(line, separator) if '"' in line else line.split(separator)
+        cells = _split(line, separator)
         if len(cells) < width or any(cell.strip() for cell in cells[width:]):
             cause = f"line {places[row]} has {len(cells)} cells, but the table has {width} columns"
             raise InputError(cause, "Mend or remove that line.")
+        values: list[float] = []
         try:
-            x[row] = [numbers[cells[column]] for column in inputs]
+            for column, reader in readers:
+                values.append(reader[cells[column]])
         except InputError as error:
-            column = next(column for column in inputs if cells[column] == numbers.last)
             remedy = error.remedy
-            if row == 0 and not header:
+            if row == 0 and not columns.header:
                 remedy += " If that line names the columns, pass --header."
-            raise InputError(f"line {places[row]}, column {column + 1} {error.cause}", remedy) from error
-        y[row] = [cells[column] for column in targets]
+            place = f"line {places[row]}, column {column + 1}"
+            if schema.categories[len(values)] and columns.header:
+                place += f" ({columns.header[column]!r})"
+            raise InputError(f"{place} {error.cause}", remedy) from error
+        x[row] = values
+        y[row] = [cells[column] for column in columns.labels]
     numbers.require_one_reading()
     return x, y

@@ -6,9 +6,10 @@ from logic2hw.networks.hexgrid import HexGrid
 from logic2hw.networks.legend import Legend
 from logic2hw.networks.network import Network
 from logic2hw.networks.provenance import Provenance
+from logic2hw.networks.tabular import Tabular
 from logic2hw.networks.threshold import ThresholdLayer, dense_net
 
 __all__ = [
-    "ZERO", "Binary", "Encoder", "HexGrid", "Legend", "Levels", "Network", "OneHot", "Provenance", "Thermometer",
-    "ThresholdLayer", "dense_net",
+    "ZERO", "Binary", "Encoder", "HexGrid", "Legend", "Levels", "Network", "OneHot", "Provenance", "Tabular",
+    "Thermometer", "ThresholdLayer", "dense_net",
 ]  # fmt: skip

@@ -15,6 +15,7 @@ from logic2hw.networks.hexgrid import HexGrid
 from logic2hw.networks.legend import Legend
 from logic2hw.networks.provenance import Provenance
 from logic2hw.networks.sigmoid import SigmoidNet
+from logic2hw.networks.tabular import Tabular
 from logic2hw.networks.validation import (
     MAX_INPUTS,
     MAX_OUTPUTS,
@@ -56,7 +57,8 @@ class Network:
                 self.encoder.bits == self.inputs, f"the encoder gives {self.encoder.bits} bits for {self.inputs} inputs"
             )
         if self.float_net:
-            fits = (self.float_net.features, self.float_net.outputs) == (self.features, self.outputs)
+            columns = self.encoder.inner.features if isinstance(self.encoder, Tabular) else self.features
+            fits = (self.float_net.features, self.float_net.outputs) == (columns, self.outputs)
             require(fits, "the float net has other inputs or outputs than the hardened one")
         self._validate_legend()
         self._validate_readout()
@@ -105,6 +107,10 @@ class Network:
     def features(self) -> int:
         """The values in a sample, before the encoder."""
         return self.encoder.features if self.encoder else self.inputs
+
+    def float_inputs(self, rows: Array) -> Array:
+        """Return the columns that the float net reads, for rows of features."""
+        return self.encoder.expand(rows) if isinstance(self.encoder, Tabular) else rows
 
     @property
     def fires(self) -> bool:

@@ -90,6 +90,7 @@ class Float32:
     bits: ClassVar[int] = 32
     highest: ClassVar[int] = 0x7F7F_FFFF  # the greatest finite value
     lowest: ClassVar[int] = ~highest
+    first_nan: ClassVar[int] = highest + 2  # past infinity. The keys from here up, and from `~first_nan` down, are NaN.
     _SIGN: ClassVar[int] = 1 << 31
 
     def __str__(self) -> str:

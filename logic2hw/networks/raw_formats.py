@@ -8,6 +8,7 @@ from logic2hw.arrays import Array
 from logic2hw.networks.encoders import Binary, Encoder, Levels
 from logic2hw.networks.number_formats import MAX_BITS, FixedPoint, Float32, NumberFormat, parse_format
 from logic2hw.networks.raw_rows import RawLayout
+from logic2hw.networks.tabular import Tabular, schema_of
 from logic2hw.networks.validation import require
 
 _BYTES = FixedPoint(False, 8)
@@ -31,13 +32,36 @@ def parse_formats(text: str, encoder: Encoder) -> list[NumberFormat]:
         f"{len(formats):,} raw formats were given for {encoder.features:,} features",
         "Give one for all, or one for each.",
     )
-    return formats * (encoder.features // len(formats))
+    formats *= encoder.features // len(formats)
+    for feature in np.flatnonzero(schema_of(encoder).gaps):
+        cause = f"feature {feature} may be missing, which {formats[feature]} cannot say"
+        require(formats[feature] == Float32(), cause, "Give it f32, in which NaN is a missing value.")
+    return formats
 
 
 def suiting_formats(encoder: Encoder, values: Array | None) -> list[NumberFormat]:
     """Return fixed point where the rows `values` lie on its grid, and otherwise float32 unless that is too coarse."""
     if own := whole_number_format(encoder):
         return [own] * encoder.features
+    if isinstance(encoder, Tabular):
+        return _table_formats(encoder, values)
+    return _number_formats(encoder, values)
+
+
+def _table_formats(encoder: Tabular, values: Array | None) -> list[NumberFormat]:
+    """Return float32 for a feature that may be missing, and just enough bits for the place of a category."""
+    schema = encoder.schema
+    formats = _number_formats(encoder.inner, None if values is None else encoder.expand(values))
+    chosen: list[NumberFormat] = []
+    for column, categories, has_gaps in zip(schema.first_columns, schema.categories, schema.gaps, strict=True):
+        if has_gaps:
+            chosen.append(Float32())
+        else:
+            chosen.append(FixedPoint.spanning(0, len(categories) - 1, 1) if categories else formats[column])
+    return chosen
+
+
+def _number_formats(encoder: Encoder, values: Array | None) -> list[NumberFormat]:
     if values is None and isinstance(encoder, Levels):
         values = encoder.values[encoder.groups].T  # which are all that it takes
     if values is not None and (pixels := _pixel_format(encoder, values)):

@@ -10,6 +10,7 @@ import numpy as np
 from logic2hw.arrays import Array, segment_sums, starts_of
 from logic2hw.networks.encoders import Encoder
 from logic2hw.networks.number_formats import Float32, NumberFormat
+from logic2hw.networks.tabular import schema_of
 
 _CHUNK = 2**22  # bits that are encoded at a time
 
@@ -29,8 +30,9 @@ class RawLayout:
         self.formats = tuple(formats)
         self.starts = starts_of(np.array([form.bits for form in formats]))
         self.bits = int(self.starts[-1])
-        self.lowest = np.array([form.lowest for form in formats])
-        self.highest = np.array([form.highest for form in formats])
+        self.has_gaps = np.array([form == Float32() for form in formats]) & schema_of(encoder).gaps  # held as NaN
+        self.lowest = np.where(self.has_gaps, ~Float32.first_nan, [form.lowest for form in formats])
+        self.highest = np.where(self.has_gaps, Float32.first_nan, [form.highest for form in formats])
         groups = defaultdict(list)
         for feature, form in enumerate(formats):
             groups[form].append(feature)
@@ -64,6 +66,8 @@ class RawLayout:
         values = np.empty(keys.shape)
         for form, features in self.groups.items():
             values[:, features] = form.values_of(keys[:, features])
+        if self.has_gaps.any():
+            values[self.has_gaps & ((keys <= self.lowest) | (keys >= self.highest))] = np.nan
         bits = self.encoder.encode(values)
         if Float32() in self.groups:
             single = np.isin(self.encoder.feature_of_bits, self.groups[Float32()])
@@ -72,9 +76,14 @@ class RawLayout:
 
     @cached_property
     def steps(self) -> Steps:
-        """Bisect each feature's keys. An encoder never gives two values the same bits unless it gives all between."""
-        features = np.arange(len(self.formats))
-        ends = np.column_stack([self.lowest, self.highest])
+        """Bisect each feature's keys. An encoder never gives two values the same bits unless it gives all between.
+
+        A feature with gaps is missing at both ends of its keys, so each half is searched by itself.
+        """
+        features = np.arange(len(self.formats)).repeat(1 + self.has_gaps)
+        ends = np.column_stack([self.lowest, self.highest])[features]
+        upper_halves = 1 + np.flatnonzero(np.diff(features) == 0)
+        ends[upper_halves - 1, 1] = ends[upper_halves, 0] = 0
         codes = np.column_stack([self._codes(features, side) for side in ends.T])
         while True:
             changing = codes[:, 0] != codes[:, 1]

@@ -1,11 +1,14 @@
 """Choosing an encoder for the columns of training data. Data that is all 0 and 1 needs none."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from logic2hw.arrays import Array
 from logic2hw.errors import InputError
-from logic2hw.networks import Binary, Encoder, Thermometer
+from logic2hw.networks import Binary, Encoder, Legend, Tabular, Thermometer
 from logic2hw.networks.scale import are_byte_pixels
+from logic2hw.networks.tabular import Schema
 from logic2hw.networks.validation import require
 from logic2hw.train.examples import Examples
 
@@ -13,11 +16,14 @@ _SAMPLED = 4096  # rows that place the thresholds
 _USUAL_BITS = 256
 
 
-def thermometer(examples: Examples, levels: int | None) -> Thermometer | None:
+def thermometer(examples: Examples, levels: int | None) -> Thermometer | Tabular | None:
     """Up to `levels` thresholds a column, which cut its values into equal shares. A constant column gets none."""
     features = examples.x.shape[1]
     levels = min(32, max(3, _USUAL_BITS // features)) if levels is None else levels
     require(1 <= levels <= 1024, f"a column cannot have {levels} levels", "Give --levels from 1 to 1024.")
+    if examples.schema:
+        fills = medians(examples)
+        return tabular(examples.schema, fills, thermometer(expanded(examples, fills), levels))
     if examples.are_bits:
         return None
     x = examples.x
@@ -30,6 +36,26 @@ def thermometer(examples: Examples, levels: int | None) -> Thermometer | None:
     if thresholds.max() < 1 and are_byte_pixels(x):  # at 0.5, they would say that the model takes 0 to 1
         thresholds = np.floor(thresholds)
     return Thermometer(features, np.repeat(np.arange(features), list(map(len, cuts))), thresholds, True)
+
+
+def medians(examples: Examples) -> Array:
+    """Return the value that stands in for a missing one in each column: its median, or 0 if it has no value."""
+    present = (column[~np.isnan(column)] for column in examples.x.T)
+    return np.array([np.quantile(values, 0.5, method="lower") if len(values) else 0 for values in present], np.float32)
+
+
+def expanded(examples: Examples, fills: Array) -> Examples:
+    """Return the examples with their categories and gaps as plain columns of numbers."""
+    if not examples.schema:
+        return examples
+    legend = Legend(outputs=examples.legend.outputs, classes=examples.legend.classes)
+    return replace(examples, x=examples.schema.expand(examples.x, fills), legend=legend, schema=None)
+
+
+def tabular(schema: Schema, fills: Array, inner: Encoder | None) -> Tabular:
+    """Return the encoder of a table, from that of its expanded columns. If those are all bits, they have none."""
+    inner = inner or Thermometer.per_feature(np.full(len(schema.roles), 0.5))
+    return Tabular(len(fills), schema.categories, schema.gaps, fills, inner)
 
 
 def _cuts(ordered: Array, levels: int) -> Array:

@@ -12,6 +12,7 @@ from logic2hw.formats import Layout, Wanted
 from logic2hw.networks import Encoder, Legend
 from logic2hw.networks.labels import class_names, class_numbers, from_text, numbered
 from logic2hw.networks.scale import check_scale
+from logic2hw.networks.tabular import Schema
 from logic2hw.networks.validation import require
 from logic2hw.rows import Data, read_source
 from logic2hw.wording import named_columns
@@ -22,6 +23,9 @@ _TABLE_INPUTS = 12
 _HELD_SHARE, _MOST_HELD = 0.2, 10_000
 _NEARLY_ALL = 0.9
 _MOST_LIKELY_CLASSES = 100
+_FEW_CLASSES = 20  # whole numbers of more kinds than this may be amounts
+_FEWEST_OF_A_CLASS = 5
+_NO_AMOUNTS = "This trainer predicts classes, not amounts: group the numbers into ranges, or give the classes names."
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,7 @@ class Examples:
     source: str
     label_columns: tuple[str | int, ...] = ()
     left_out: tuple[str, ...] = ()
+    schema: Schema | None = None  # if a column holds categories or has gaps
 
     def __len__(self) -> int:
         return len(self.x)
@@ -94,7 +99,10 @@ class Examples:
 
 def read_examples(data: Data, layout: Layout | None = None, like: Examples | None = None) -> Examples:
     """From a file, a data frame or a pair. Rows to test on take their columns and class names from `like`."""
-    dataset, path = read_source(data, Wanted(None, like.legend if like else Legend(), layout or Layout()))
+    wanted = Wanted(layout=layout or Layout())
+    if like:
+        wanted = replace(wanted, legend=like.legend, schema=like.schema or Schema.plain(like.x.shape[1]))
+    dataset, path = read_source(data, wanted)
     with about(source := str(path or "the data")):
         x = np.asarray(dataset.x)
         y = dataset.y
@@ -111,14 +119,25 @@ def read_examples(data: Data, layout: Layout | None = None, like: Examples | Non
         rows = x.reshape(len(x), -1)
         targets = y.reshape(len(x), -1).astype(float)
         examples = Examples(rows, targets, legend, places, unit, source, dataset.label_columns, dataset.left_out)
-        for values in (examples.x, examples.y):
+        examples = replace(examples, schema=like.schema if like else _schema(x, dataset.categories))
+        gaps = examples.schema.gaps if examples.schema and len(examples.schema.gaps) == rows.shape[1] else False
+        for values, may_be_missing in ((examples.x, gaps), (examples.y, False)):
             if values.dtype.kind == "f":
-                usable = np.abs(values) <= np.finfo(np.float32).max
+                usable = (np.abs(values) <= np.finfo(np.float32).max) | (np.isnan(values) & may_be_missing)
                 examples.require_each(usable, values, "holds {}", "Correct that value, or remove the row.")
         if like:
             same = (examples.x.shape[1], examples.y.shape[1]) == (like.x.shape[1], like.y.shape[1])
             require(same, f"its columns are not those of {like.source}", "Give the same inputs and targets.")
         return examples
+
+
+def _schema(x: Array, categories: tuple[tuple[str, ...], ...]) -> Schema | None:
+    """Return what the columns hold, unless that is numbers that are all there. Images have no gaps."""
+    if x.ndim > 2 or x.dtype.kind != "f":
+        return None
+    gaps = np.asarray(np.isnan(x.reshape(len(x), -1)).any(axis=0))
+    schema = Schema(categories or ((),) * len(gaps), tuple(gaps.tolist()))
+    return None if schema.is_plain else schema
 
 
 def _numbered(y: Array, like: Examples | None) -> tuple[Array, tuple[str, ...]]:
@@ -196,7 +215,14 @@ def _with_classes(examples: Examples) -> tuple[Examples, int]:
         low = -1 if y.min() == -1 else 0
         remedy = "Give 0 or 1 in each target column, or one column of classes."
         examples.require_each((y == low) | (y == 1), y, "has the target {}, which is no bit", remedy)
+        if y.shape[1] > 1 and examples.label_columns and all(isinstance(name, str) for name in examples.label_columns):
+            examples = replace(
+                examples, legend=replace(examples.legend, outputs=tuple(map(str, examples.label_columns)))
+            )
         return examples, 0
+    if _are_amounts(examples, found):
+        cause = f"its target is numeric: it has {len(found):,} different values, from {found[0]:g} to {found[-1]:g}"
+        raise InputError(cause, f"{_NO_AMOUNTS} {examples.about_target}".strip(), examples.source)
     remedy = f"Give names, or whole numbers below {MOST_CLASSES:,}. {examples.about_target}"
     valid = (np.abs(y) < MOST_CLASSES) & (y == np.floor(y))
     examples.require_each(valid, y, "has the target {}, which is no class", remedy.strip())
@@ -206,6 +232,14 @@ def _with_classes(examples: Examples) -> tuple[Examples, int]:
         legend = replace(examples.legend, classes=tuple(str(int(number)) for number in found))
         examples = replace(examples, y=places.astype(float), legend=legend)
     return examples, len(found)
+
+
+def _are_amounts(examples: Examples, found: Array) -> bool:
+    """Whether the distinct targets are many, and either rare or no plain numbering. A truth table's are classes."""
+    if len(found) <= _FEW_CLASSES or examples.legend.classes or (examples.are_bits and examples.is_table):
+        return False
+    count_up = found[0] in (0, 1) and (np.diff(found) == 1).all()
+    return not count_up or len(examples) < _FEWEST_OF_A_CLASS * len(found)
 
 
 def _require_likely_target(examples: Examples) -> None:

@@ -28,7 +28,7 @@ def run_float(circuit: Circuit, data: Data) -> FloatRun:
     require(raw, "the float net reads features, not encoded bits", "Leave out --encoded.")
     with about(rows.path or "the data"):
         hard = decisions(circuit.simulate(rows.samples), fires)
-        outputs = network.float_net.forward(rows.samples.values)
+        outputs = network.float_net.forward(network.float_inputs(rows.samples.values))
         soft = decisions(outputs, fires)
         correct = None if rows.y is None else int(circuit.correct_rows(soft, rows.y).sum())
     return FloatRun(outputs, correct, int((soft == hard).all(axis=1).sum()) / max(1, len(rows)))

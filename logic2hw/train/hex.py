@@ -55,7 +55,7 @@ def train_hex(
     require_positive(rows=rows, columns=columns, ramp=ramp, conflicts=conflicts)
     cooling = Schedule(**schedule)
     examples = read_examples(data, Layout(label_column=label_column, header=header))
-    if (examples.x.shape[1], examples.y.shape[1]) != (1, 1) or examples.legend.classes:
+    if (examples.x.shape[1], examples.y.shape[1]) != (1, 1) or examples.legend.classes or examples.schema:
         raise InputError("a hex grid maps one number to one number", "Give two columns, x and y.", examples.source)
     columns = columns or _usual_columns(examples.x)
     grid = _blank(rows or max(24, 2 * columns + 4, 2 * (ramp or 0)), columns, ramp)

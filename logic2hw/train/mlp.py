@@ -16,7 +16,7 @@ from logic2hw.networks.sigmoid import SigmoidNet, decisions
 from logic2hw.networks.validation import require
 from logic2hw.rows import Data
 from logic2hw.train.dense import Dense, cross_entropy
-from logic2hw.train.encoding import fixed_point
+from logic2hw.train.encoding import expanded, fixed_point, medians, tabular
 from logic2hw.train.examples import Examples, Problem
 from logic2hw.train.hardening import Rounding, steepened
 from logic2hw.train.result import Chart, Trained
@@ -50,7 +50,10 @@ def train_mlp(
     require_positive(epochs=epochs, learning_rate=learning_rate)
     require((learning_rate or 0) <= 100, f"--learning-rate cannot be {learning_rate}", "Give one such as 0.05.")
     require(2 <= weight_bits <= 16, f"a weight cannot have {weight_bits} bits", "Give --weight-bits from 2 to 16.")
-    problem = Problem.read(data, test, hold_out, Layout(target_columns, label_column, header), seed)
+    given = problem = Problem.read(data, test, hold_out, Layout(target_columns, label_column, header), seed)
+    if schema := given.train.schema:
+        fills = medians(given.train)
+        problem = replace(given, train=expanded(given.train, fills), held=given.held and expanded(given.held, fills))
     random = np.random.default_rng(seed)
     sizes = _sizes(layers, problem)
     targets = problem.targets(pair=sizes[-1] == 2)
@@ -81,7 +84,9 @@ def train_mlp(
         best = max(attempts, key=lambda attempt: attempt.merit)
         network = replace(best.network, float_net=best.float_net, legend=problem.train.legend)
         facts = _comparison(Circuit(network), best.float_net, rounding.fires, problem.held or problem.train)
-        return run.classifier(network, problem, facts | {"epochs": best.epochs, "attempts": len(attempts)}, best.charts)
+        if schema:
+            network = replace(network, encoder=tabular(schema, fills, network.encoder), legend=given.train.legend)
+        return run.classifier(network, given, facts | {"epochs": best.epochs, "attempts": len(attempts)}, best.charts)
 
 
 def _sizes(layers: str | Sequence[int] | None, problem: Problem) -> list[int]:

@@ -15,6 +15,7 @@ from logic2hw.arrays import Array
 from logic2hw.circuit import Circuit
 from logic2hw.errors import about
 from logic2hw.formats.data import keep_data
+from logic2hw.networks import Tabular
 from logic2hw.networks.validation import require
 from logic2hw.rows import Data, Rows, read_rows, samples_of
 from logic2hw.views.decision import draw_decisions
@@ -78,7 +79,8 @@ def _figure(circuit: Circuit, bits: Array | None, rows: Rows | None) -> tuple[Fi
     network = circuit.network
     if network.grid:
         return grid_figure(circuit, network.grid, bits, rows), ["grid", "curve"]
-    heights = {"decision map": 5.0} if network.features == 2 else {}
+    has_plane = network.features == 2 and not isinstance(network.encoder, Tabular)
+    heights = {"decision map": 5.0} if has_plane else {}
     if not network.graph.is_flat:
         heights["graph"] = table_inches(network.graph)
     elif is_small(network):
@@ -87,7 +89,7 @@ def _figure(circuit: Circuit, bits: Array | None, rows: Rows | None) -> tuple[Fi
         heights["layers"] = min(10, 2.6 + 0.45 * len(network.widths))
     figure = new_figure(11, sum(heights.values()) + 0.4)
     parts = figure.subfigures(len(heights), squeeze=False, height_ratios=list(heights.values()))[:, 0]
-    if network.features == 2:
+    if has_plane:
         draw_decisions(parts[0], circuit, rows)
     if "graph" in heights:
         draw_layer_table(parts[-1].subplots(), network.graph)

@@ -5,13 +5,15 @@ import subprocess
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import logic2hw
 from logic2hw import Circuit
-from logic2hw.networks import Binary, OneHot, Thermometer
+from logic2hw.netlist import Builder
+from logic2hw.networks import Binary, OneHot, Tabular, Thermometer
 from logic2hw.networks.number_formats import Float32, parse_format
 from logic2hw.networks.raw import RawNet
 from logic2hw.networks.raw_formats import suiting_formats
@@ -20,6 +22,8 @@ from tests import nets
 
 CASES = Path(__file__).parents[1] / "fixtures/cases"
 LOAN = CASES / "loan.csv"
+MIXED = CASES / "mixed-table.csv"
+AROUND_NAN = [sign + 0x7F80_0000 + step for sign in (0, 2**31) for step in (-1, 0, 1, 2**22, 2**23 - 1)]
 
 _BENCH = """
 module bench;
@@ -76,6 +80,36 @@ def test_features_of_unlike_sizes(tool, tmp_path, loan, data, formats):
     assert (report.passed, report.raw_formats) == (True, formats)
     x = np.loadtxt(LOAN, delimiter=",", skiprows=1)[:, :2]
     assert labels_in_icarus(tmp_path, x, formats) == circuit.predict(x).tolist()
+
+
+def test_categories_and_missing_values(tool, tmp_path):
+    tool("iverilog")
+    circuit = train_gates(MIXED, epochs=20, layers=[40, 40]).circuit
+    report = logic2hw.build(circuit, tmp_path, name="net", raw_inputs=True, data=MIXED)
+    assert (report.passed, report.raw_formats) == (True, ["f32", "u2", "f32", "u1"])
+    frame = pd.read_csv(MIXED)
+    plans = frame["plan"].map({"basic": 0, "family plan": 1, "plus": 2})
+    x = np.column_stack([frame["age"], plans, frame["monthly spend"], frame["paid late"]]).astype(float)
+    x[::2] = np.where(np.isnan(x[::2]), -np.nan, x[::2])
+    labels = labels_in_icarus(tmp_path, x, report.raw_formats)
+    assert labels == circuit.predict(frame).tolist()
+    assert len(set(labels)) > 1
+    assert "feature 1 is 1 for family plan" in (tmp_path / "net.v").read_text()
+    with pytest.raises(logic2hw.InputError, match="feature 0 may be missing, which u8 cannot say"):
+        logic2hw.build(circuit, tmp_path, name="net", raw_inputs=True, raw_format="u8")
+
+
+@given(st.lists(st.integers(0, 2**32 - 1) | st.sampled_from(AROUND_NAN), min_size=2, max_size=2), st.floats(-9, 9))
+def test_every_nan_is_a_missing_value(patterns, fill):
+    inner = Thermometer.per_feature([[-1, 3], [0.5, 0.5], *[[0.5, 0.5]] * 3])
+    encoder = Tabular(2, ((), ("a", "b")), (True, True), np.float32([fill, 0]), inner)
+    network = RawNet.around(nets.gate_net(10, [12], 3, encoder=encoder), [Float32()] * 2)
+    x = np.uint32([patterns])
+    builder = Builder(64)
+    builder.bits(network.lower_encoder(builder))
+    found = nets.evaluate(builder.finish(10), np.unpackbits(x.view(np.uint8), axis=1, bitorder="little"))
+    values = np.where(x & 0x7FFF_FFFF > 0x7F80_0000, np.uint32(0x7FC0_0000), x).view(np.float32)
+    assert found.tolist() == encoder.encode(values).tolist()
 
 
 def test_a_comparison_with_zero(tool, tmp_path):

@@ -270,5 +270,4 @@ def test_a_title_needs_no_header_below_it(tmp_path, title):
 def test_training_leaves_out_a_column_that_says_nothing(tmp_path, remark):
     text = "a,remarks,label\n" + f"0,{remark},1\n" * 60
     assert table(tmp_path, text, None).left_out == ("remarks",)
-    with pytest.raises(InputError, match="line 2, column 2"):
-        table(tmp_path, text + "1,faulty,0\n", None)
+    assert table(tmp_path, text + "1,faulty,0\n", None).features == ("a", "remarks")

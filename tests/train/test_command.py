@@ -44,7 +44,7 @@ def test_ctrl_c_saves_the_best_so_far(cli, tmp_path, monkeypatch, kind):
     [
         *((kind, XOR + "0,1,0\n", "lines 3 and 6 contradict each other") for kind in ("threshold", "mlp", "gates")),
         ("hex", "x,y\n0.1,0.2\n0.2,0.2\n0.1,0.3\n", "lines 2 and 4 contradict each other"),
-        ("mlp", XOR + "1,,0\n", "line 6, column 2"),
+        ("mlp", XOR + "1,1O,0\n", "line 6, column 2"),
         ("mlp", XOR + "1,1,\n", "line 6 has no label"),
         ("gates", XOR + "1,two,0\n", "line 6, column 2"),
         ("gates", XOR + "1,inf,0\n", "line 6"),

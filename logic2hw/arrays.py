@@ -27,3 +27,9 @@ def every_row(inputs: int) -> Array:
     """Return all rows of this many bits. Row r holds the bits of r, the lowest first."""
     numbers = np.arange(2**inputs, dtype="<u4").view(np.uint8).reshape(-1, 4)
     return np.unpackbits(numbers, axis=1, count=inputs, bitorder="little")
+
+
+def aligned_bytes(count: int, alignment: int = 64) -> Array:
+    """Return zeros that begin at a multiple of `alignment`, by default a cache line."""
+    room = np.zeros(count + alignment, np.uint8)
+    return room[-room.ctypes.data % alignment :][:count]

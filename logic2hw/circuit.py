@@ -31,7 +31,7 @@ from logic2hw.notebook import Summarised
 from logic2hw.passes import resynthesize, simplify
 from logic2hw.passes.resynthesis import may_resynthesize
 from logic2hw.rows import samples_of
-from logic2hw.running import Loops, prefers_loops
+from logic2hw.running import Engine, engine_for
 from logic2hw.simulate import NotBitsError, Simulator
 from logic2hw.simulate.signals import node_values, unpack_rows
 from logic2hw.summary import summary
@@ -193,8 +193,8 @@ class Circuit(Summarised):
             return Simulator(self.simplified)
 
     @cached_property
-    def _loops(self) -> Loops | None:
-        return Loops(self.network) if prefers_loops(self.network) else None
+    def _engine(self) -> Engine | None:
+        return engine_for(self.network, lambda: self.simulator)
 
     def scores(self, x: ArrayLike, encoded: bool = False, packed: bool = False, threads: int | None = None) -> Array:
         """`(rows, outputs)` exact integers: int32, or int64 where a score can need it."""
@@ -321,15 +321,14 @@ class Circuit(Summarised):
     ) -> Array:
         """The scores, or the integer that `finish` makes of each row of them."""
         require(threads is None or threads > 0, f"{threads} threads cannot work", "Give 1 or more.")
-        if not (self._loops or self.network.unrolls_cheaply):
+        engine = self._engine
+        if engine is None:
             scores = reference_scores(self.network, samples)
             if finish:
                 return finish(scores)
             return scores.astype(np.int32) if np.abs(self.network.score_bounds).max() < 2**31 else scores
         try:
-            if self._loops:
-                return self._loops.simulator.run(len(samples), partial(self._loops.fill, samples), finish, threads)
-            return self.simulator.map(len(samples), samples.unchecked, finish, samples.packed, threads)
+            return engine.simulator.run(len(samples), partial(engine.fill, samples), finish, threads)
         except NotBitsError:
             samples.check()
             raise

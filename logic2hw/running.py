@@ -1,13 +1,19 @@
 """Choosing how a network runs, and bringing it the user's rows by the shortest way."""
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 
+from logic2hw import progress
 from logic2hw.arrays import Array
-from logic2hw.graph import Linear
+from logic2hw.graph import Graph, Linear
 from logic2hw.networks import Network
 from logic2hw.networks.encoders import Binary, Encoder, Levels, Thermometer
 from logic2hw.networks.samples import Samples
+from logic2hw.simulate.batches import Batches
 from logic2hw.simulate.layers.simulator import LayerSimulator, Quantizer
+from logic2hw.simulate.stages import StageSimulator
 
 # Rough costs of a row in a batch, in the time that a tape takes to add one bit.
 _LOOPED_MULTIPLY_ADD = 0.3
@@ -18,22 +24,39 @@ _GRID_SLACK = 1 / 128  # of a step. It is less than `Levels` allows, which has t
 _MOST_GRID_REACH = 2**13  # steps from 0, within which float32 measures that slack well enough
 
 
-def prefers_loops(network: Network) -> bool:
-    """Whether loops over its layers beat a tape, which is best for gates and for few or sparse weights."""
+class Engine:
+    """A simulator that is given each span of rows as bits."""
+
+    def __init__(self, simulator: Batches[Any]) -> None:
+        self.simulator = simulator
+
+    def fill(self, samples: Samples, scores: Array, span: slice) -> None:
+        self.simulator.fill(scores, samples.unchecked(span), samples.packed)
+
+
+def engine_for(network: Network, unrolled: Callable[[], Batches[Any]]) -> Engine | None:
+    """Choose the fastest way to run a network. None if only its reference can."""
     graph = network.graph
-    if not LayerSimulator.takes(graph):
-        return False
+    has_loops = LayerSimulator.takes(graph)
+    if network.unrolls_cheaply and not (has_loops and _loops_beat_tape(graph)):
+        return Engine(unrolled())
+    with progress.task("Preparing the simulator"):
+        if StageSimulator.takes(graph):
+            return Engine(StageSimulator(graph))
+        return _Loops(network) if has_loops else None
+
+
+def _loops_beat_tape(graph: Graph) -> bool:
+    """A tape is best for gates, and for plain neurons with few or sparse weights."""
     layers = sum(isinstance(layer.operator, Linear) for layer in graph.layers)
-    if not layers:
-        return not network.unrolls_cheaply
-    if not (graph.is_flat and network.unrolls_cheaply):
-        return True
+    if not (layers and graph.is_flat):
+        return layers > 0
     size = graph.size
     looped = _LOOPED_MULTIPLY_ADD * size.multiply_adds + _LOOPED_NEURON * size.units + _LOOPED_LAYER * layers
     return looped < size.summed_bits
 
 
-class Loops:
+class _Loops(Engine):
     """A network's layers, with the usual encoders done in the same kernel.
 
     Rows that the kernel has any doubt about go through the encoder itself, which also words the refusals.
@@ -45,7 +68,8 @@ class Loops:
             encoder = None  # its features are not the graph's numbers
         quantizer = _quantizer(encoder) if encoder else None
         cuts = encoder.byte_cuts if quantizer and isinstance(encoder, Thermometer) else None
-        self.simulator = LayerSimulator(network.graph, cuts, quantizer)
+        self._layers = LayerSimulator(network.graph, cuts, quantizer)
+        super().__init__(self._layers)
         self._takes_floats = quantizer is not None
         self._takes_cuts = cuts is not None
         self._takes_numbers = type(encoder) is Binary and encoder.edges is None and encoder.width <= 8
@@ -55,24 +79,24 @@ class Loops:
 
     def fill(self, samples: Samples, scores: Array, span: slice) -> None:
         if samples.encoded or not self._fill_from_features(scores, samples.values[span]):
-            self.simulator.fill(scores, samples.unchecked(span), samples.packed)
+            super().fill(samples, scores, span)
 
     def _fill_from_features(self, scores: Array, rows: Array) -> bool:
         if rows.dtype == np.uint8:
             if self._takes_numbers:
-                return self.simulator.fill_from_numbers(scores, rows)
+                return self._layers.fill_from_numbers(scores, rows)
             if self._takes_cuts:
-                return self.simulator.fill_from_bytes(scores, rows)
+                return self._layers.fill_from_bytes(scores, rows)
         if not self._takes_floats:
             return False
         if rows.dtype == np.float32:
-            return self.simulator.fill_from_floats(scores, rows)
+            return self._layers.fill_from_floats(scores, rows)
         if self._only_float32:
             return False
         with np.errstate(over="ignore"):
             floats = rows.astype(np.float32)
         is_same = self._narrows or rows.itemsize <= 2 or np.array_equal(floats, rows)
-        return is_same and self.simulator.fill_from_floats(scores, floats)
+        return is_same and self._layers.fill_from_floats(scores, floats)
 
 
 def _compared_type(encoder: Encoder | None) -> np.dtype | None:

@@ -18,8 +18,10 @@ from logic2hw.graph.operators.gather import Gather
 from logic2hw.graph.operators.input import Input
 from logic2hw.graph.operators.linear import Linear
 from logic2hw.graph.operators.luts import Luts
+from logic2hw.graph.operators.maximum import Maximum
 from logic2hw.graph.operators.thresholds import Thresholds
 from logic2hw.graph.operators.votes import Votes
+from logic2hw.graph.operators.window import Window
 from logic2hw.graph.tensor import Tensor
 from logic2hw.graph.unrolled import Cells, Unrolled
 from logic2hw.netlist import Builder, Netlist, Readout
@@ -128,6 +130,20 @@ class Graph:
     def same_as(self, other: "Graph") -> bool:
         """Whether the two have the same operators, with equal fields, joined alike. They then compute the same."""
         return len(self.layers) == len(other.layers) and all(map(Layer.same_as, self.layers, other.layers))
+
+    def only_reader(self, index: int) -> int | None:
+        """Return the layer that reads this one, if there is just one."""
+        readers = self.readers[index]
+        return readers[0] if len(readers) == 1 else None
+
+    def max_pool_at(self, index: int) -> int | None:
+        """Return the `Maximum` that makes a pool of this layer, if it is a window that nothing else reads."""
+        window = self.layers[index].operator
+        reader = self.only_reader(index)
+        if not isinstance(window, Window) or reader is None:
+            return None
+        maximum = self.layers[reader].operator
+        return reader if isinstance(maximum, Maximum) and maximum.taps == window.taps else None
 
     def source_tensors(self, index: int) -> list[Tensor]:
         return [self.tensors[source] for source in self.layers[index].sources]

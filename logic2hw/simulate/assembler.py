@@ -53,7 +53,8 @@ def start(n: Netlist, ones: int, first_free: int, runs: int, fields: int, bits: 
 
 @kernel
 def assemble(cells: Cells, order: Array, outputs: int, first_score: int, score_width: int, state: State) -> None:
-    first, zero = len(state.slot_of) - len(order), int64(0)
+    first = len(state.slot_of) - len(cells.values)
+    zero = int64(0)
     ones, scratch = state.counts[ONES], state.counts[ONES] + 1
     _begin(state, zero + LUT4, scratch)  # the slot of ones is a LUT whose table is all ones
     for field in range(7):
@@ -61,7 +62,7 @@ def assemble(cells: Cells, order: Array, outputs: int, first_score: int, score_w
     width = zero  # of the latest neuron's total
     for cell in order:
         begin, end, operation = cells.starts[cell], cells.starts[cell + 1], int64(cells.choices[cell, 0])
-        output = cell - (len(order) - outputs)
+        output = cell - (len(cells.values) - outputs)
         if output >= 0:
             _sum(cells, cell, state, first_score + output * score_width, score_width, zero)
             continue

@@ -10,12 +10,14 @@ from logic2hw.simulate.llvm import I8, Value, Variable, cases, inlined, repeat, 
 
 WIDE = 64  # bytes a slot: 512 rows
 NARROW = 1  # 8 rows
+MOST_AHEAD = 96  # records. A tape ends in padding, which `execute_far` may read.
 
 
 @dataclass(frozen=True)
 class _Slots:
     base: Value
     size: int
+    ahead: Value | None  # by how many records their slots are fetched before they are needed
 
     @property
     def word(self) -> ir.Type:
@@ -27,14 +29,21 @@ class _Slots:
     def read(self, record: Value, field: int) -> Value:
         return self.address((record + 4 * field).load_index()).load(self.word)
 
+    def fetch_ahead(self, record: Value, fields: int) -> None:
+        if self.ahead:
+            later = record + self.ahead * (4 * fields)
+            for field in range(fields):
+                self.address((later + 4 * field).load_index()).prefetch(1)
+
     def write(self, record: Value, field: int, value: Value) -> None:
         self.address((record + 4 * field).load_index()).store(value)
 
 
-def _executor(size: int) -> Callable[..., int]:
-    def execute(operation: Value, count: Value, plane: Value, records: Value, base: Value) -> Value:
+def _executor(size: int, fetches_ahead: bool = False) -> Callable[..., int]:
+    def execute(operation: Value, count: Value, plane: Value, records: Value, base: Value, ahead: Value) -> Value:
         """Returns the address of the next run's records."""
-        slots, end = _Slots(base, size), Variable(records)
+        slots = _Slots(base, size, ahead if fetches_ahead else None)
+        end = Variable(records)
         for case in cases(operation, ops.FIRST_GATE + len(ops.GATES)):
             if case in (ops.LUT4, ops.LUT6):
                 fields = _luts(slots, records, count, plane, 4 if case == ops.LUT4 else 6)
@@ -52,6 +61,7 @@ def _gates(slots: _Slots, records: Value, count: Value, gate: ops.Gate) -> int:
     fields = gate.pins + 1
     with repeat(count) as index:
         record = records + index * (4 * fields)
+        slots.fetch_ahead(record, fields)
         slots.write(record, gate.pins, _evaluate(gate.formula, [slots.read(record, pin) for pin in range(gate.pins)]))
     return fields
 
@@ -95,6 +105,7 @@ def _add(slots: _Slots, records: Value, count: Value, plane: Value, inverted: bo
     totals = [Variable(flip(address.load(slots.word))) for address in addresses]
     with repeat(count) as index:
         record = records + index * (4 * fields)
+        slots.fetch_ahead(record, fields)
         bits = [slots.read(record, field) for field in range(ops.ADD_BITS)]
         for total in totals:
             carries: list[Value] = []
@@ -115,4 +126,6 @@ def _full_add(*bits: Value) -> tuple[Value, Value]:
     return a ^ b ^ c, (a & b) | (c & (a ^ b))
 
 
-execute_wide, execute_narrow = _executor(WIDE), _executor(NARROW)
+execute_wide = _executor(WIDE)
+execute_far = _executor(WIDE, fetches_ahead=True)  # for more slots than the nearer caches hold
+execute_narrow = _executor(NARROW)

@@ -11,7 +11,7 @@ from numba import types
 
 from logic2hw.arrays import Array
 from logic2hw.jit import fixed, helper, int64, kernel
-from logic2hw.simulate.execute import WIDE, execute_narrow, execute_wide
+from logic2hw.simulate.execute import MOST_AHEAD, WIDE, execute_far, execute_narrow, execute_wide
 from logic2hw.simulate.transpose import (
     PIECE,
     TILE,
@@ -27,6 +27,8 @@ from logic2hw.simulate.transpose import (
 BLOCK = 8 * WIDE  # rows
 GROUPS = WIDE  # of eight rows, in a block
 INPUT_ALIGNMENT = PIECE  # loading the inputs may spill into slots up to the next multiple of this
+_NEAR_SLOTS = 2**15
+_SLOTS_A_RECORD_AHEAD = 2**12
 _AHEAD = 4096  # bytes of input that are fetched before they are needed
 
 
@@ -70,11 +72,28 @@ def _run_wide(
             _load_packed(rows, first, used, address, stage)
         elif not _load(rows, first, address, stage):
             return False
-        record = int64(records.ctypes.data)
-        for run in range(0, len(runs), 3):
-            record = execute_wide(runs[run], runs[run + 1], runs[run + 2], record, address)
+        play_wide(runs, records, address, slots)
         _store(planes, scores, first, address, stage)
     return True
+
+
+@helper
+def play_wide(runs: Array, records: Array, address: int, slots: int) -> None:
+    """The more slots there are, the further away they lie, and the sooner they must be fetched."""
+    ahead = min(slots // _SLOTS_A_RECORD_AHEAD, MOST_AHEAD)
+    record = int64(records.ctypes.data)
+    for run in range(0, len(runs), 3):
+        if slots > _NEAR_SLOTS:
+            record = execute_far(runs[run], runs[run + 1], runs[run + 2], record, address, ahead)
+        else:
+            record = execute_wide(runs[run], runs[run + 1], runs[run + 2], record, address, 0)
+
+
+@helper
+def play_narrow(runs: Array, records: Array, address: int) -> None:
+    record = int64(records.ctypes.data)
+    for run in range(0, len(runs), 3):
+        record = execute_narrow(runs[run], runs[run + 1], runs[run + 2], record, address, 0)
 
 
 @helper
@@ -150,9 +169,7 @@ def _run_narrow(runs: Array, records: Array, planes: Array, rows: Array, scores:
                 byte = rows[np.uint64(first + row), column]
                 seen |= byte
                 work[1 + column] |= byte << row
-        record = int64(records.ctypes.data)
-        for run in range(0, len(runs), 3):
-            record = execute_narrow(runs[run], runs[run + 1], runs[run + 2], record, work.ctypes.data)
+        play_narrow(runs, records, int64(work.ctypes.data))
         for row in range(count):
             for digit in range(scores.shape[1]):
                 value = 0

@@ -5,37 +5,40 @@ import numpy as np
 from logic2hw.arrays import Array
 from logic2hw.netlist import Netlist
 from logic2hw.simulate import kernels
-from logic2hw.simulate.batches import Batches, NotBitsError, pop
-from logic2hw.simulate.tape import compile_tape
+from logic2hw.simulate.batches import Batches, NotBitsError
+from logic2hw.simulate.tape import Tape, compile_tape
 
 _FEW_ROWS = 8  # up to here the narrow kernel is faster
 _CHUNK_BYTES = 2**22  # of input bits and tape that a thread takes on at a time: about 0.2 ms of work
 
 
-class Simulator(Batches):
+class Simulator(Batches[Array]):
     """Exact scores of a netlist."""
 
     def __init__(self, netlist: Netlist) -> None:
-        self.inputs = netlist.inputs
         self._tape = tape = compile_tape(netlist)
-        self._work_bytes = kernels.work_bytes(tape.slots, self.inputs, netlist.outputs * tape.dtype.itemsize)
-        self._idle_work: list[Array] = []
-        block_bytes = kernels.BLOCK * (self.inputs + 4 * netlist.outputs) + 16 * len(tape.records)
-        super().__init__(netlist.outputs, tape.dtype, kernels.BLOCK * max(1, _CHUNK_BYTES // block_bytes))
+        self._work_bytes = kernels.work_bytes(tape.slots, netlist.inputs, netlist.outputs * tape.dtype.itemsize)
+        block_bytes = kernels.BLOCK * (netlist.inputs + 4 * netlist.outputs) + 16 * len(tape.records)
+        chunk = kernels.BLOCK * max(1, _CHUNK_BYTES // block_bytes)
+        super().__init__(netlist.inputs, netlist.outputs, tape.dtype, chunk)
+
+    def _new_work(self) -> Array:
+        return np.zeros(self._work_bytes, np.uint8)
 
     def fill(self, scores: Array, bits: Array, packed: bool) -> None:
-        bits = self.as_bytes(bits)
-        expected = (len(scores), (self.inputs + 7) // 8 if packed else self.inputs)
-        if bits.shape != expected or bits.dtype != np.uint8:
-            raise TypeError(f"expected uint8{list(expected)}, not {bits.dtype}{list(bits.shape)}")
-        tape, work = self._tape, pop(self._idle_work)
-        if work is None:
-            work = np.zeros(self._work_bytes, np.uint8)
-        arguments = (tape.runs, tape.records, tape.planes, np.ascontiguousarray(bits), scores.view(np.uint8), work)
-        if len(bits) <= _FEW_ROWS and not packed:
-            all_bits = kernels.narrow()(*arguments)
-        else:
-            all_bits = kernels.wide()(*arguments, tape.used, tape.slots, packed)
+        work = self._take_work()
+        play(self._tape, self.checked(bits, len(scores), packed), packed, scores, work, is_narrow(len(bits), packed))
         self._idle_work.append(work)
-        if not all_bits:
-            raise NotBitsError
+
+
+def is_narrow(rows: int, packed: bool) -> bool:
+    """Whether these rows run in slots of one byte."""
+    return rows <= _FEW_ROWS and not packed
+
+
+def play(tape: Tape, rows: Array, packed: bool, scores: Array, work: Array, narrow: bool) -> None:
+    """Load rows into the slots in `work`, run a tape on those, and write its scores."""
+    arguments = (tape.runs, tape.records, tape.planes, rows, scores.view(np.uint8), work)
+    all_bits = kernels.narrow()(*arguments) if narrow else kernels.wide()(*arguments, tape.used, tape.slots, packed)
+    if not all_bits:
+        raise NotBitsError

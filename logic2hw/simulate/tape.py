@@ -1,6 +1,7 @@
 """From a netlist to a tape: fuse the gates, order them in long runs of one operation, and give each a slot."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from logic2hw.passes import fuse
 from logic2hw.passes.levels import levels_of
 from logic2hw.simulate import assembler
 from logic2hw.simulate import operations as ops
+from logic2hw.simulate.execute import MOST_AHEAD
 from logic2hw.simulate.kernels import INPUT_ALIGNMENT
 
 
@@ -23,8 +25,50 @@ class Tape:
     dtype: np.dtype  # of a score
 
 
+class Body(NamedTuple):
+    """A tape that leaves each output, a bit, wherever its gate put it."""
+
+    runs: Array
+    records: Array
+    slots: int
+    inputs: Array  # those that it reads. Input i is in slot i + 1.
+    outlets: Array  # the slot of each output
+    inverted: Array  # whether the output is that slot's complement
+
+
+class _Assembled(NamedTuple):
+    runs: Array
+    records: Array
+    slots: int
+    is_read: Array  # each input
+    slot_of: Array  # each node
+    first_score: int
+
+
 def compile_tape(netlist: Netlist) -> Tape:
     n = fuse(netlist)
+    made = _assemble(n, with_scores=True)
+    width = n.score_width
+    dtype = np.dtype(np.int32 if width + (not n.score_signed) <= 32 else np.int64)
+    bits = np.arange(8 * dtype.itemsize)
+    planes = made.first_score + width * np.arange(n.outputs)[:, None] + np.minimum(bits, width - 1)
+    planes = (planes * ((bits < width) | n.score_signed)).ravel()  # above its width a score has its sign, or slot 0
+    planes = np.concatenate([planes, np.zeros(max(0, 128 - len(planes)), int)]).astype(np.uint32)
+    return Tape(made.runs, made.records, planes, np.packbits(made.is_read) != 0, made.slots, dtype)
+
+
+def compile_body(netlist: Netlist) -> Body:
+    """Compile a netlist whose scores are each one signal or a constant bit."""
+    n = fuse(netlist)
+    made = _assemble(n, with_scores=False)
+    starts = n.starts[-n.outputs - 1 :]
+    has_pin = np.diff(starts) > 0
+    outlets = np.zeros(n.outputs, np.int64)
+    outlets[has_pin] = made.slot_of[n.pins[starts[:-1][has_pin]] >> 1]
+    return Body(made.runs, made.records, made.slots, np.flatnonzero(made.is_read), outlets, n.values[-n.outputs :] == 1)
+
+
+def _assemble(n: Netlist, with_scores: bool) -> _Assembled:
     sizes, is_lut = np.diff(n.starts), n.kinds == LUT
     small = is_lut & (sizes <= 3)
     choices = ops.GATE_CHOICES[sizes * small, (n.values & 255) * small]
@@ -41,17 +85,12 @@ def compile_tape(netlist: Netlist) -> Tape:
     first_score = ones + 1 + assembler.SCRATCH_SLOTS
     first_free = first_score + n.outputs * width + ops.ADD_PLANES
     state = assembler.start(n, ones, first_free, *_room(n, sizes, is_lut))
-    used = np.packbits(state.readers[1 : n.first_cell]) != 0
+    is_read = state.readers[1 : n.first_cell] > 0
     given = assembler.Cells(n.starts, n.pins, n.weights, n.values, choices)
-    assembler.assemble(given, order, n.outputs, first_score, width, state)
+    assembler.assemble(given, order if with_scores else order[: -n.outputs], n.outputs, first_score, width, state)
     runs, records, slots = (int(state.counts[i]) for i in (assembler.RUNS, assembler.RECORDS, assembler.SLOTS))
-
-    dtype = np.dtype(np.int32 if width + (not n.score_signed) <= 32 else np.int64)
-    bits = np.arange(8 * dtype.itemsize)
-    planes = first_score + width * np.arange(n.outputs)[:, None] + np.minimum(bits, width - 1)
-    planes = (planes * ((bits < width) | n.score_signed)).ravel()  # above its width a score has its sign, or slot 0
-    planes = np.concatenate([planes, np.zeros(max(0, 128 - len(planes)), int)]).astype(np.uint32)
-    return Tape(state.runs[:runs].copy(), state.records[:records].copy(), planes, used, slots, dtype)
+    padded = np.concatenate([state.records[:records], np.zeros(MOST_AHEAD * (ops.ADD_BITS + 1), np.uint32)])
+    return _Assembled(state.runs[:runs].copy(), padded, slots, is_read, state.slot_of, first_score)
 
 
 def _room(n: Netlist, sizes: Array, is_lut: Array) -> tuple[int, int, int]:

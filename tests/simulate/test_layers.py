@@ -14,9 +14,10 @@ from logic2hw.graph import GraphBuilder
 from logic2hw.networks import Network
 from logic2hw.networks.encoders import Binary, Levels, Thermometer
 from logic2hw.simulate.layers.simulator import LayerSimulator
+from logic2hw.simulate.stages import StageSimulator
 from tests import nets
 from tests.graph.random_graphs import graph_of
-from tests.simulate.wide_graphs import BATCHES, check, wide_graph_of
+from tests.simulate.wide_graphs import BATCHES, check, gate_graph_of, wide_graph_of
 
 seeds = st.integers(0, 2**32)
 PROCESSORS = {"AVX2": "haswell", "any": "generic"}
@@ -29,7 +30,15 @@ def test_loops_compute_small_graphs(seed):
 
 @given(seeds)
 def test_loops_compute_graphs_of_many_channels(seed):
-    check(wide_graph_of(seed), BATCHES[:-1])
+    check(wide_graph_of(seed), BATCHES)
+
+
+@given(seeds)
+def test_stages_and_loops_compute_convolutional_gates(seed):
+    graph = gate_graph_of(seed)
+    assert StageSimulator.takes(graph)
+    check(graph, BATCHES, StageSimulator)
+    check(graph, BATCHES)
 
 
 @pytest.mark.parametrize("processor", PROCESSORS)
@@ -37,7 +46,7 @@ def test_loops_are_right_on_other_processors(processor):
     if processor == "AVX2" and not np._core._multiarray_umath.__cpu_features__.get("AVX2"):
         pytest.skip("this processor lacks AVX2")
     environment = os.environ | {"NUMBA_CPU_NAME": PROCESSORS[processor], "NUMBA_CPU_FEATURES": ""}
-    command = [sys.executable, "-m", "tests.simulate.wide_graphs", "60"]
+    command = [sys.executable, "-m", "tests.simulate.wide_graphs", "40"]
     done = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert done.stdout == "120 graphs agree\n", done.stderr
 

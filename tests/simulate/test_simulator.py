@@ -111,3 +111,9 @@ def test_the_values_of_nodes_add_up_to_the_scores(netlist):
         for cell in list(netlist.cells())[-netlist.outputs :]
     ]
     assert (np.transpose(totals) == nets.evaluate(netlist, x)).all()
+
+
+def test_a_tape_whose_slots_are_fetched_ahead():
+    circuit, x = Circuit(nets.gate_net(784, [90_000], 10)), nets.bits(70, 784)
+    assert circuit.simulator._tape.slots > 2**15
+    np.testing.assert_array_equal(circuit.scores(x), circuit.reference(x))

@@ -1,11 +1,13 @@
 """Random graphs shaped like real nets, whose channels fill several vectors. Run as a program, it checks so many."""
 
 import sys
+from dataclasses import replace
 
 import numpy as np
 
-from logic2hw.graph import Concat, GraphBuilder
+from logic2hw.graph import ZERO, Concat, GraphBuilder, Luts, Maximum, Votes, Window
 from logic2hw.simulate.layers.simulator import LayerSimulator
+from logic2hw.simulate.stages import StageSimulator
 from tests import nets
 from tests.graph.random_graphs import graph_of, random_window
 
@@ -75,8 +77,44 @@ def wide_graph_of(seed):
     return builder.finish(grow(builder, random, last))
 
 
-def check(graph, batches):
-    simulator = LayerSimulator(graph)
+def gate_graph_of(seed):
+    """Trees of gates over windows, with pools and branches."""
+    random = np.random.default_rng(seed)
+    builder = GraphBuilder([*random.integers(1, 8, random.integers(1, 3)), random.integers(1, 4)])
+
+    def window(last):
+        return replace(random_window(random, builder.tensors[last].positions), fill=int(random.integers(2)))
+
+    def gates(last):
+        for _ in range(random.integers(0, 4)):
+            count, pins = int(random.integers(1, 20)), int(random.choice([1, 2, 2, 2, 4, 6]))
+            functions = random.integers(0, 2**2**pins - 1, count, np.uint64, endpoint=True)
+            wiring = random.integers(ZERO, builder.tensors[last].channels, (count, pins))
+            last = builder.apply(Luts(wiring, functions), last)
+        return last
+
+    last = builder.input
+    for _ in range(random.integers(1, 4)):
+        last = gates(builder.window(last, window(last)))
+        if random.random() < 0.3:
+            last = builder.apply(Maximum(2), builder.apply(Concat(), *[gates(last)] * 2))
+        if random.random() < 0.3:
+            last = builder.apply(Concat(), gates(last), last)
+        if random.random() < 0.7:
+            rank = len(builder.tensors[last].positions)
+            halves = Window.of([2] * rank, [2] * rank, padding=[(1, 1)] * rank, fill=random.random() < 0.2)
+            pool = halves if random.random() < 0.5 else window(last)
+            last = builder.apply(Maximum(pool.taps), builder.window(last, pool))
+    if random.random() < 0.7:
+        last = gates(builder.flatten(last))
+        voters = random.integers(ZERO, builder.tensors[last].channels, 30)
+        weights = random.integers(-2, 3, 30) * random.choice([1, 2**33])
+        last = builder.apply(Votes(np.array([10, 0, 20]), voters, weights, np.arange(3)), last)
+    return builder.finish(last)
+
+
+def check(graph, batches, simulator_type=LayerSimulator):
+    simulator = simulator_type(graph)
     rows = nets.bits(max(batches), graph.inputs)
     rows[-1] = 1
     expected = graph.forward(rows)
@@ -89,5 +127,6 @@ if __name__ == "__main__":
     count = int(sys.argv[1])
     for seed in range(count):
         check(graph_of(seed), BATCHES)
-        check(wide_graph_of(seed), BATCHES[:-1])
-    print(f"{2 * count} graphs agree")
+        check(wide_graph_of(seed), BATCHES)
+        check(gate_graph_of(seed), BATCHES, StageSimulator)
+    print(f"{3 * count} graphs agree")

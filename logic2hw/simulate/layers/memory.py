@@ -8,12 +8,12 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from logic2hw.arrays import Array
+from logic2hw.arrays import Array, aligned_bytes
 from logic2hw.graph import Window
-from logic2hw.simulate.loops.kernel import ALIGNMENT
 from logic2hw.simulate.loops.program import LANES, Part, Step, Storage
 
 DTYPES = {Storage.BITS: np.uint8, Storage.BYTES: np.uint8, Storage.WORDS: np.int32, Storage.LONGS: np.int64}
+ALIGNMENT = 64  # of each table and tensor
 SLACK = 8 * LANES  # bytes by which a vector may pass the end of a tensor
 
 
@@ -38,11 +38,6 @@ def by_vector(rows: ArrayLike, dtype: DTypeLike) -> Array:
     """Lay out `(rows, channels)` values as `(vectors, rows, lanes)`."""
     padded = whole_vectors(rows, dtype)
     return padded.reshape(len(padded), -1, LANES).swapaxes(0, 1)
-
-
-def aligned_bytes(count: int) -> Array:
-    room = np.zeros(count + ALIGNMENT, np.uint8)
-    return room[-room.ctypes.data % ALIGNMENT :][:count]
 
 
 @dataclass(frozen=True)

@@ -237,7 +237,7 @@ class Planner:
         operator = self._graph.layers[index].operator
         thresholds = operator if isinstance(operator, Thresholds) else None
         fused = [index]
-        while (reader := self._only_reader(fused[-1])) is not None:
+        while (reader := self._graph.only_reader(fused[-1])) is not None:
             operator = self._graph.layers[reader].operator
             if isinstance(operator, Thresholds) and thresholds is None:
                 thresholds = operator
@@ -251,20 +251,14 @@ class Planner:
         self._emit(sums, thresholds, target)
         return fused
 
-    def _only_reader(self, index: int) -> int | None:
-        readers = self._graph.readers[index]
-        return readers[0] if len(readers) == 1 else None
-
     def _pool_order(self, index: int) -> Array | None:
         """Return the `(results, taps)` positions of a max pool that begins here, if it takes no sum twice."""
         graph = self._graph
         window = graph.layers[index].operator
-        reader = self._only_reader(index)
-        if not isinstance(window, Window) or window.constant is not None or reader is None:
+        if not isinstance(window, Window) or window.constant is not None or graph.max_pool_at(index) is None:
             return None
-        maximum = graph.layers[reader].operator
         source = graph.source_tensors(index)[0]
-        if not isinstance(maximum, Maximum) or maximum.taps != window.taps or graph.tensors[index].size > source.size:
+        if graph.tensors[index].size > source.size:
             return None
         return window.indices((*source.positions, 1)).reshape(-1, window.taps)
 

@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from logic2hw.arrays import Array
+from logic2hw.arrays import Array, aligned_bytes
 from logic2hw.graph import Graph, Wiring
-from logic2hw.simulate.batches import Batches, NotBitsError, pop
+from logic2hw.simulate.batches import Batches, NotBitsError, score_type
 from logic2hw.simulate.layers.memory import DTYPES, SLACK, Memory, by_vector, rounded_up
 from logic2hw.simulate.layers.planner import CHUNK_BYTES, PLANNED, Planner
 from logic2hw.simulate.layers.thresholds import Levels, with_levels
-from logic2hw.simulate.loops.kernel import ALIGNMENT, runner
+from logic2hw.simulate.loops.kernel import runner
 from logic2hw.simulate.loops.program import LANES, Header, Lane, Reading, Step, Storage
 
 _BLOCK_VALUES = 2**20  # in all the tensors of a block
@@ -29,7 +29,7 @@ class Quantizer(NamedTuple):
     grid: Array  # float32 (4, features): the first value allowed, 1 / the step or else 0, the last index, the slack
 
 
-class LayerSimulator(Batches):
+class LayerSimulator(Batches[Array]):
     """Exact scores of a graph. One simulator may serve several threads at once.
 
     Beside bits, it takes the input's numbers as bytes, bytes that are set where they pass `cuts`, and the floats of a
@@ -41,13 +41,11 @@ class LayerSimulator(Batches):
         values = sum(tensor.size for layer, tensor in layers if not isinstance(layer.operator, Wiring))
         block = min(_MOST_BLOCK_ROWS, 2 ** max(0, (_BLOCK_VALUES // values).bit_length() - 1))
         work = _VALUE_WORK * values + graph.size.multiply_adds
-        is_narrow = graph.output.least >= -(2**31) and graph.output.greatest < 2**31
         chunk = rounded_up(_CHUNK_WORK // work + 1, block)
-        super().__init__(graph.outputs, np.dtype(np.int32 if is_narrow else np.int64), chunk)
+        super().__init__(graph.inputs, graph.outputs, score_type(graph.output), chunk)
 
         memory = Memory(block, 8 * len(Header._fields))
         plan = Planner(graph, memory)
-        self.inputs = graph.inputs
         self._width = graph.input.width
         self._count = graph.tensors[0].size
         self._input = plan.views[0].buffer
@@ -67,8 +65,7 @@ class LayerSimulator(Batches):
         self._program = memory.constants(header)
         self._block = block
         self._fills = memory.fills
-        self._work_bytes = ALIGNMENT + memory.work_bytes + memory.scratch_bytes + SLACK
-        self._idle_work: list[Array] = []
+        self._work_bytes = memory.work_bytes + memory.scratch_bytes + SLACK
 
     @staticmethod
     def takes(graph: Graph) -> bool:
@@ -76,10 +73,11 @@ class LayerSimulator(Batches):
         return all(isinstance(layer.operator, PLANNED) for layer in graph.layers[1:])
 
     def fill(self, scores: Array, bits: Array, packed: bool) -> None:
+        bits = self.checked(bits, len(scores), packed)
         if packed and self._input.storage == Storage.BITS:
             self._run(self._packed_reader, bits, scores, (self.inputs + 7) // 8)
             return
-        digits = np.unpackbits(bits, axis=1, count=self.inputs, bitorder="little") if packed else self.as_bytes(bits)
+        digits = np.unpackbits(bits, axis=1, count=self.inputs, bitorder="little") if packed else bits
         if self._width > 1 and digits.max(initial=0) > 1:
             raise NotBitsError
         if not self.fill_from_numbers(scores, self._numbers(digits)):
@@ -111,23 +109,16 @@ class LayerSimulator(Batches):
         given = np.ascontiguousarray(rows).view(np.uint8)
         if reader is None or given.shape != (len(scores), row_bytes):
             raise TypeError(f"expected {len(scores)} rows of {row_bytes} bytes, not {rows.dtype}{list(rows.shape)}")
-        work = pop(self._idle_work)
-        if work is None:
-            work = self._new_work()
+        work = self._take_work()
         accepted = runner()(self._program, reader, given, scores.view(np.uint8), self.outputs, work)
         self._idle_work.append(work)
         return accepted
 
     def _new_work(self) -> Array:
-        work = np.zeros(self._work_bytes, np.uint8)
-        aligned = work[-work.ctypes.data % ALIGNMENT :]
+        work = aligned_bytes(self._work_bytes)
         for buffer, value in self._fills:
-            aligned[buffer.place :][: self._block * buffer.pitch].view(DTYPES[buffer.storage])[:] = value
+            work[buffer.place :][: self._block * buffer.pitch].view(DTYPES[buffer.storage])[:] = value
         return work
-
-    def __getstate__(self) -> dict[str, object]:
-        """A copy of a work area would be aligned differently."""
-        return vars(self) | {"_idle_work": []}
 
     def _add_readers(self, memory: Memory, cuts: Array | None, quantizer: Quantizer | None) -> None:
         storage = self._input.storage

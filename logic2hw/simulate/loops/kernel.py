@@ -14,8 +14,6 @@ from logic2hw.simulate.loops.rows import off_grid, read_bytes, write_scores
 from logic2hw.simulate.loops.sums import add_part
 from logic2hw.simulate.transpose import copy_padded
 
-ALIGNMENT = 64  # of the work area, and of each table and tensor
-
 _STEP_BYTES = record_bytes(Step)
 _PART_BYTES = record_bytes(Part)
 _QUANTIZE = Reading.QUANTIZE.value
@@ -40,7 +38,7 @@ def _field(record: Value, index: Value) -> Value:
 def _run(program: Array, reader: int, rows: Array, scores: Array, outputs: int, memory: Array) -> bool:
     """Returns False, with the scores unfinished, if the step `reader` does not accept a value."""
     constants = int64(program.ctypes.data)
-    work = (int64(memory.ctypes.data) + ALIGNMENT - 1) & -ALIGNMENT
+    work = int64(memory.ctypes.data)
     scratch = work + _field(constants, _SCRATCH)
     block = _field(constants, _BLOCK)
     for first in range(0, len(rows), block):

@@ -1,0 +1,83 @@
+"""The kernel that runs one body of gates at each position of a tensor."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from logic2hw.arrays import Array
+from logic2hw.jit import helper, int64, kernel
+from logic2hw.simulate.execute import NARROW, WIDE
+from logic2hw.simulate.kernels import play_narrow, play_wide
+from logic2hw.simulate.llvm import I8, I64, Value, choices, inlined, repeat, vector
+
+ENTRY_BYTES = 4
+
+
+class Stage(NamedTuple):
+    """A body's tape, and the slots of the tensors that it reads and writes. All the arrays are uint32."""
+
+    runs: Array
+    records: Array
+    slots: int
+    inlets: Array  # the body's slot for each input that it reads
+    sources: Array  # (positions, inputs)
+    outlets: Array  # the body's slot for each output, doubled, plus 1 if it is inverted
+    targets: Array  # for each position, the slot of its first output, doubled, plus 1 to OR with what is there
+
+
+def _for_each_size(size: Value, write: Callable[[int], None]) -> None:
+    for chosen in choices(size.compare("==", WIDE).to(I64, signed=False), (NARROW, WIDE)):
+        write(chosen)
+
+
+def _load(address: Value, size: int) -> Value:
+    return address.load(I8 if size == NARROW else vector(size))
+
+
+def _filled(flag: Value, size: int) -> Value:
+    """Return a slot with this bit for every row."""
+    mask = flag.constant(0) - (flag & 1)
+    return mask.to(I8) if size == NARROW else mask.splat(size // 8)
+
+
+@inlined
+def _copy_in(body: Value, inlets: Value, tensors: Value, sources: Value, count: Value, slot_size: Value) -> None:
+    def write(size: int) -> None:
+        with repeat(count) as index:
+            source = (sources + index * ENTRY_BYTES).load_index()
+            inlet = (inlets + index * ENTRY_BYTES).load_index()
+            (body + inlet * size).store(_load(tensors + source * size, size))
+
+    _for_each_size(slot_size, write)
+
+
+@inlined
+def _copy_out(body: Value, outlets: Value, tensors: Value, target: Value, count: Value, slot_size: Value) -> None:
+    def write(size: int) -> None:
+        kept = _filled(target, size)
+        with repeat(count) as index:
+            outlet = (outlets + index * ENTRY_BYTES).load_index()
+            result = _load(body + (outlet >> 1) * size, size) ^ _filled(outlet, size)
+            place = tensors + ((target >> 1) + index) * size
+            place.store(result | (_load(place, size) & kept))
+
+    _for_each_size(slot_size, write)
+
+
+@kernel
+def run_stage(stage: Stage, tensors: Array, body: Array, size: int) -> None:
+    """Both work areas are aligned, and their slots have `size` bytes."""
+    body[:size] = 0
+    for position in range(len(stage.targets)):
+        _run_position(stage, position, int64(tensors.ctypes.data), int64(body.ctypes.data), size)
+
+
+@helper
+def _run_position(stage: Stage, position: int, tensors: int, body: int, size: int) -> None:
+    inputs = len(stage.inlets)
+    sources = int64(stage.sources.ctypes.data) + position * inputs * ENTRY_BYTES
+    _copy_in(body, stage.inlets.ctypes.data, tensors, sources, inputs, size)
+    if size == WIDE:
+        play_wide(stage.runs, stage.records, body, stage.slots)
+    else:
+        play_narrow(stage.runs, stage.records, body)
+    _copy_out(body, stage.outlets.ctypes.data, tensors, stage.targets[position], len(stage.outlets), size)

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils
 from numba.core.registry import cpu_target
@@ -18,6 +18,21 @@ I1, I8, I16, I32, I64 = (ir.IntType(width) for width in (1, 8, 16, 32, 64))
 F32 = ir.FloatType()
 FEATURES = frozenset(cpu_target.target_context.codegen().magic_tuple()[2].split(","))  # such as "+avx2"
 REGISTER_BYTES = 64 if "+avx512bw" in FEATURES else 32
+_WIDE_ADDITION = """
+define <32 x i8> @add(<32 x i8> %a, <32 x i8> %b) {
+  %sum = add <32 x i8> %a, %b
+  ret <32 x i8> %sum
+}"""
+
+
+def has_avx2() -> bool:
+    """A processor that is only named has features that Numba does not list, so then LLVM is asked."""
+    if any(FEATURES):
+        return "+avx2" in FEATURES
+    triple, name, _ = cpu_target.target_context.codegen().magic_tuple()
+    machine = binding.Target.from_triple(triple).create_target_machine(cpu=name)
+    assembly = machine.emit_assembly(binding.parse_assembly(_WIDE_ADDITION))
+    return any("vpaddb" in line and "ymm" in line for line in assembly.splitlines())
 
 
 def vector(size: int) -> ir.Type:

@@ -17,10 +17,14 @@ from logic2hw.simulate.layers.simulator import LayerSimulator
 from logic2hw.simulate.stages import StageSimulator
 from tests import nets
 from tests.graph.random_graphs import graph_of
-from tests.simulate.wide_graphs import BATCHES, check, gate_graph_of, wide_graph_of
+from tests.simulate.wide_graphs import BATCHES, check, gate_graph_of, sign_graph_of, wide_graph_of
 
 seeds = st.integers(0, 2**32)
-PROCESSORS = {"AVX2": "haswell", "any": "generic"}
+PROCESSORS = {  # the name and features for Numba, and what NumPy must find here for their code to run
+    "any": ("generic", "", None),
+    "AVX2": ("haswell", "", "AVX2"),
+    "AVX-512": ("skylake-avx512", "+avx2,+avx512f,+avx512bw", "AVX512BW"),
+}
 
 
 @given(seeds)
@@ -31,6 +35,7 @@ def test_loops_compute_small_graphs(seed):
 @given(seeds)
 def test_loops_compute_graphs_of_many_channels(seed):
     check(wide_graph_of(seed), BATCHES)
+    check(sign_graph_of(seed), BATCHES)
 
 
 @given(seeds)
@@ -43,12 +48,13 @@ def test_stages_and_loops_compute_convolutional_gates(seed):
 
 @pytest.mark.parametrize("processor", PROCESSORS)
 def test_loops_are_right_on_other_processors(processor):
-    if processor == "AVX2" and not np._core._multiarray_umath.__cpu_features__.get("AVX2"):
-        pytest.skip("this processor lacks AVX2")
-    environment = os.environ | {"NUMBA_CPU_NAME": PROCESSORS[processor], "NUMBA_CPU_FEATURES": ""}
+    name, features, needed = PROCESSORS[processor]
+    if needed and not np._core._multiarray_umath.__cpu_features__.get(needed):
+        pytest.skip(f"this processor lacks {processor}")
+    environment = os.environ | {"NUMBA_CPU_NAME": name, "NUMBA_CPU_FEATURES": features}
     command = [sys.executable, "-m", "tests.simulate.wide_graphs", "40"]
     done = subprocess.run(command, env=environment, capture_output=True, text=True)
-    assert done.stdout == "120 graphs agree\n", done.stderr
+    assert done.stdout == "160 graphs agree\n", done.stderr
 
 
 @pytest.mark.parametrize("weight", [1, 64, 65, 127, -128, 129, -512, 513, 2**20])

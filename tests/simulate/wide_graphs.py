@@ -23,11 +23,11 @@ def random_weights(random, shape):
     return random.integers(-most, most, shape)
 
 
-def quantize(builder, random, last):
+def quantize(builder, random, last, steps=None):
     """Place the thresholds among values that occur, so that the levels vary."""
     graph = builder.finish(last)
     values = graph.forward(nets.bits(8, graph.inputs)).reshape(-1, graph.output.channels)
-    steps = random.choice([1, 1, 1, 2, 7, 255])
+    steps = steps or random.choice([1, 1, 1, 2, 7, 255])
     if random.random() < 0.3:
         values = values.reshape(-1, 1)
     table = np.linspace(*np.quantile(values, [0.3, 0.7], axis=0), steps + 2, axis=1)[:, 1:-1]
@@ -75,6 +75,19 @@ def wide_graph_of(seed):
         for step in (grow, pool, quantize, pool, join):
             last = step(builder, random, last)
     return builder.finish(grow(builder, random, last))
+
+
+def sign_graph_of(seed):
+    """A binarized net whose sums are long enough to overflow a narrow total."""
+    random = np.random.default_rng(seed)
+    builder = GraphBuilder([3, random.choice([8, 152])])
+    last = builder.input
+    for filters in random.choice([32, 60, 64, 128, 232], 2):
+        weights = random.choice([-1, 1], (filters, 2, builder.tensors[last].channels))
+        weights[0] = -1
+        sums = builder.convolution(last, Window.of([2]), weights)
+        last = quantize(builder, random, sums, steps=1)
+    return builder.finish(sums)
 
 
 def gate_graph_of(seed):
@@ -129,4 +142,5 @@ if __name__ == "__main__":
         check(graph_of(seed), BATCHES)
         check(wide_graph_of(seed), BATCHES)
         check(gate_graph_of(seed), BATCHES, StageSimulator)
-    print(f"{3 * count} graphs agree")
+        check(sign_graph_of(seed), BATCHES)
+    print(f"{4 * count} graphs agree")

@@ -135,6 +135,7 @@ class Memory:
         self.scratch_bytes = 0
         self.fills: list[tuple[Buffer, int]] = []  # the buffers that start out full of a stored value other than 0
         self._tables: list[tuple[int, Array]] = []
+        self._shared: dict[int, int] = {}
         self._constant_bytes = rounded_up(header_bytes, ALIGNMENT)
 
     def constant(self, values: ArrayLike) -> int:
@@ -144,6 +145,12 @@ class Memory:
         self._tables.append((offset, table))
         self._constant_bytes += rounded_up(len(table), ALIGNMENT)
         return offset
+
+    def shared(self, table: Array) -> int:
+        """Keep a table once, however often it is given."""
+        if id(table) not in self._shared:
+            self._shared[id(table)] = self.constant(table)
+        return self._shared[id(table)]
 
     def integers(self, values: ArrayLike | Sequence[Part | Step]) -> int:
         return self.constant(np.asarray(values, np.int64))

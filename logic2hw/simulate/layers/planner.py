@@ -26,7 +26,7 @@ from logic2hw.simulate.layers.memory import (
 )
 from logic2hw.simulate.layers.thresholds import Levels, with_levels
 from logic2hw.simulate.layers.weights import MOST_BYTE_WEIGHT, are_signs, dot_parts
-from logic2hw.simulate.loops.program import LANES, MOST_POSITIONS, Lane, Operation, Part, Product, Step, Storage
+from logic2hw.simulate.loops.program import LANES, MOST_POSITIONS, Lane, Operation, Part, Step, Storage
 
 PLANNED = (Wiring, Linear, Votes, Add, Thresholds, Maximum, Luts, Concat)  # the operators that have loops
 CHUNK_BYTES = 2**14  # of sums
@@ -204,7 +204,7 @@ class Planner:
         storage = self._dot_storage(tensor, operator, source)
         if storage != source.buffer.storage:
             source = self._stored_as(source, storage)
-        parts, correction = dot_parts(self._memory, operator, source, Product[storage.name])
+        parts, correction = dot_parts(self._memory, operator, source)
         bias = operator.bias if isinstance(operator, Linear) else operator.offsets
         bias = bias.reshape(-1, tensor.channels).astype(np.int64) + correction
         return _Sums(tensor, [(part, source.buffer, source.starts) for part in parts], bias)

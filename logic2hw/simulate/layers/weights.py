@@ -1,5 +1,6 @@
 """A linear map's weights, packed for the dot product that suits them."""
 
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from logic2hw.arrays import Array, starts_of
 from logic2hw.graph import ZERO, Linear, Votes
-from logic2hw.simulate.layers.memory import DTYPES, Memory, View, rounded_up, whole_vectors
+from logic2hw.simulate.layers.memory import Memory, View, rounded_up, whole_vectors
 from logic2hw.simulate.loops.program import DOTS, HAS_BYTE_DOT, LANES, Operation, Part, Product, Storage
 
 MOST_BYTE_WEIGHT = 512  # one beyond a byte is spread over several products, and from here on words are faster
@@ -16,6 +17,8 @@ _MOST_HALF = 2**15 - 1
 _BYTE_WEIGHT = 127 if HAS_BYTE_DOT else 64  # two products of 64 and 255 fit in 16 bits
 _BIT_SPAN = 31  # a byte can count the bits of so many bytes
 _SHORTEST_SPAN = 4
+_NIBBLES = np.arange(16, dtype=np.uint8)
+_NIBBLE_COUNTS = np.bitwise_count((np.arange(256)[:, None] >> [0, 4] & 15)[..., None] ^ _NIBBLES)  # (256, 2, 16)
 
 
 class Filters(NamedTuple):
@@ -73,52 +76,90 @@ def are_signs(linear: Linear) -> bool:
     return (groups == 1 or inputs >= 8) and bool(((sizes == sizes.max(axis=1, keepdims=True)) | (sizes == 0)).all())
 
 
-def dot_parts(memory: Memory, operator: Linear | Votes, source: View, product: Product) -> tuple[list[Part], Array]:
+class _Packed(NamedTuple):
+    product: Product
+    offsets: Array  # of the units, from a position's start
+    weights: Array  # (units, planes, filters), or as `_as_nibbles` lays them out
+    span: int = _BIT_SPAN
+
+
+def dot_parts(memory: Memory, operator: Linear | Votes, source: View) -> tuple[list[Part], Array]:
     """Return the parts, with no `starts` yet, and what each channel's bias must make up for."""
     buffer = source.buffer
-    dtype = np.dtype(np.int64 if product == Product.LONGS else np.int32)
+    dtype = np.dtype(np.int64 if buffer.storage == Storage.LONGS else np.int32)
+    product = Product[buffer.storage.name]
+    nibble_widths = Product.NIBBLES.widths if _suits_nibbles(operator, source) else ()
     parts = []
     corrections = []
-    for filters in filters_of(operator, product.widths):
-        offsets, units = _units(filters.weights, source.channels[filters.channels], buffer.storage)
-        correction = filters.weights.sum(axis=1, dtype=np.int64) * buffer.zero
-        scales = np.ones(len(units), np.int64)
-        chosen = product
-        span = _BIT_SPAN
+    for first, weights, channels in filters_of(operator, nibble_widths + product.widths):
+        indices = source.channels[channels]
+        vectors = math.ceil(len(weights) / LANES)
+        correction = weights.sum(axis=1, dtype=np.int64) * buffer.zero
+        scales = np.ones(len(weights), np.int64)
         if product == Product.BITS:
             # The sum of the signed bits is the count of plus signs, less the count of bits that differ from the signs.
-            signs = np.packbits(units > 0, axis=-1, bitorder="little")
-            scales = -magnitudes(filters.weights)
-            correction -= scales * np.bitwise_count(signs).sum(axis=(1, 2), dtype=np.int64)
-            planes = [signs.view(np.int32), np.packbits(units != 0, axis=-1, bitorder="little").view(np.int32)]
+            scales = -magnitudes(weights)
+            correction -= scales * np.count_nonzero(weights > 0, axis=1)
+            packed = _as_nibbles(weights, indices) if vectors in nibble_widths else _as_bits(weights, indices)
         elif product == Product.BYTES:
-            offsets, units = _within_bytes(offsets, units, buffer.greatest - buffer.zero)
-            planes = [units.view(np.int32)]
-            if not HAS_BYTE_DOT:
-                span = _MOST_HALF // max(1, int(_pair_sizes(units).max()) * (buffer.greatest - buffer.zero))
-                chosen = Product.SMALL_BYTES if span >= _SHORTEST_SPAN else product
+            packed = _as_bytes(weights, indices, buffer.greatest - buffer.zero)
         else:
-            planes = [units.astype(DTYPES[buffer.storage])]
-        weights = whole_vectors(np.concatenate(planes, axis=-1).transpose(1, 2, 0), dtype)
+            packed = _Packed(product, buffer.offsets(indices), whole_vectors(weights.T, dtype))
         part = Part(
             operation=Operation.DOT,
-            variant=DOTS.index((chosen, weights.shape[-1] // LANES)),
+            variant=DOTS.index((packed.product, vectors)),
             starts=0,
-            tap_count=len(offsets),
-            taps=memory.integers(offsets),
-            weights=memory.constant(weights),
+            tap_count=len(packed.offsets),
+            taps=memory.integers(packed.offsets),
+            weights=memory.constant(packed.weights),
             scales=memory.constant(whole_vectors(scales, dtype)),
-            column=filters.first * dtype.itemsize,
-            span=span,
+            column=first * dtype.itemsize,
+            counts=memory.shared(_NIBBLE_COUNTS) if packed.product == Product.NIBBLES else 0,
+            span=packed.span,
         )
         parts.append(part)
         corrections.append(correction)
     return parts, np.concatenate(corrections)
 
 
-def _units(weights: Array, indices: Array, storage: Storage) -> tuple[Array, Array]:
+def _suits_nibbles(operator: Linear | Votes, source: View) -> bool:
+    """Whether every filter has a sign for every bit of the bytes that it reads."""
+    if not (Product.NIBBLES.widths and source.buffer.storage == Storage.BITS and isinstance(operator, Linear)):
+        return False
+    fills_bytes = 8 * len(np.unique(source.channels // 8)) == len(source.channels)
+    return fills_bytes and len(operator.weights) == 1 and bool(operator.weights.all())
+
+
+def _by_unit(*planes: Array) -> Array:
+    """Turn planes of `(filters, units, 4)` bytes into `(units, planes, filters)` words."""
+    words = [np.ascontiguousarray(plane).view(np.int32) for plane in planes]
+    return whole_vectors(np.concatenate(words, axis=-1).transpose(1, 2, 0), np.int32)
+
+
+def _as_bits(weights: Array, indices: Array) -> _Packed:
+    offsets, units = _units(weights, indices, Storage.BITS)
+    signs = np.packbits(units > 0, axis=-1, bitorder="little")
+    masks = np.packbits(units != 0, axis=-1, bitorder="little")
+    return _Packed(Product.BITS, offsets, _by_unit(signs, masks))
+
+
+def _as_nibbles(weights: Array, indices: Array) -> _Packed:
+    """Give each filter a byte for each nibble of its signs. A word has those of one lane of four vectors."""
+    offsets, units = _units(weights, indices, Storage.BITS, unit_bytes=1)
+    signs = whole_vectors(np.packbits(units > 0, axis=-1, bitorder="little")[..., 0].T, np.uint8)
+    interleaved = signs.reshape(len(offsets), -1, 4, LANES).swapaxes(2, 3)
+    return _Packed(Product.NIBBLES, offsets, np.stack([interleaved & 15, interleaved >> 4], axis=1))
+
+
+def _as_bytes(weights: Array, indices: Array, greatest: int) -> _Packed:
+    """`greatest` is that of the source's bytes."""
+    offsets, units = _within_bytes(*_units(weights, indices, Storage.BYTES), greatest)
+    span = 0 if HAS_BYTE_DOT else _MOST_HALF // max(1, int(_pair_sizes(units).max()) * greatest)
+    return _Packed(Product.SMALL_BYTES if span >= _SHORTEST_SPAN else Product.BYTES, offsets, _by_unit(units), span)
+
+
+def _units(weights: Array, indices: Array, storage: Storage, unit_bytes: int = 4) -> tuple[Array, Array]:
     """Cover the values at distinct indices with units. Returns their offsets and `(filters, units, values)`."""
-    unit_bytes = max(4, storage.bits // 8)
     unit_values = 8 * unit_bytes // storage.bits
     bytes_read = indices * storage.bits // 8
     used = np.unique(bytes_read)
@@ -154,4 +195,4 @@ def _within_bytes(offsets: Array, units: Array, greatest: int) -> tuple[Array, A
         all_units.append(share.astype(np.int8))
         offsets = offsets[is_large]
         units = units[:, is_large] - share[:, is_large]
-    return np.concatenate(all_offsets), np.ascontiguousarray(np.concatenate(all_units, axis=1))
+    return np.concatenate(all_offsets), np.concatenate(all_units, axis=1)

@@ -1,31 +1,34 @@
 """The arithmetic of dot products, in the best instructions that the processor has."""
 
 from collections.abc import Callable
-from functools import cache
 from typing import Any, NamedTuple
 
-from llvmlite import binding, ir
-from numba.core.registry import cpu_target
+from llvmlite import ir
 
 from logic2hw.simulate.llvm import I8, I16, I32, I64, REGISTER_BYTES, Value
-from logic2hw.simulate.loops.program import HAS_BYTE_DOT, HAS_WORD_POPCOUNT, LANES, Product
+from logic2hw.simulate.loops.program import HAS_AVX2, HAS_BYTE_DOT, HAS_WORD_POPCOUNT, LANES, Product
 
 WORDS = ir.VectorType(I32, LANES)
 _HALVES = ir.VectorType(I16, 2 * LANES)
 _BYTES = ir.VectorType(I8, 4 * LANES)
-_WIDEST_ADDITION = """
-define <32 x i8> @add(<32 x i8> %a, <32 x i8> %b) {
-  %sum = add <32 x i8> %a, %b
-  ret <32 x i8> %sum
-}"""
+_TABLE_BYTES = 16
 
 
 class Arithmetic(NamedTuple):
-    unit: Any  # the type that is read from the source, and of a sum
+    element: Any  # the type of a sum
     total: Any  # the type of a running total
-    add: Callable[..., Value]  # takes a total, a unit in every lane and the weights, and returns the new total
-    widen: Callable[[Value], Value] | None = None  # turns a narrow total into sums
-    planes: int = 1  # vectors of weights for each vector of filters
+    add: Callable[..., Value]  # takes a total, the unit and the weights, and returns the new total
+    widen: Callable[[Value], list[Value]] | None = None  # turns a narrow total into vectors of sums
+    planes: int = 1  # vectors of weights for each total
+    vectors: int = 1  # of sums in each total
+
+    def unit(self, address: Value, counts: Value) -> list[Value]:
+        """Load a unit of the source, in the form that `add` takes."""
+        if self.vectors == 1:
+            return [address.load(self.element).splat(LANES)]
+        tables = counts + address.load(I8).to(I64, signed=False) * (2 * _TABLE_BYTES)
+        halves = [(tables + half * _TABLE_BYTES).load(ir.VectorType(I8, _TABLE_BYTES)) for half in range(2)]
+        return [half.shuffle(half, [lane % _TABLE_BYTES for lane in range(REGISTER_BYTES)]) for half in halves]
 
 
 def arithmetic(product: Product) -> Arithmetic:
@@ -36,7 +39,9 @@ def arithmetic(product: Product) -> Arithmetic:
     if product == Product.BYTES:
         return Arithmetic(I32, WORDS, _add_bytes)
     if product == Product.SMALL_BYTES:
-        return Arithmetic(I32, _HALVES, lambda total, unit, weights: total + _byte_pairs(unit, weights), _half_pairs)
+        return Arithmetic(I32, _HALVES, _add_small_bytes, lambda total: [_half_pairs(total)])
+    if product == Product.NIBBLES:
+        return Arithmetic(I32, _BYTES, _add_nibbles, _widen_nibbles, planes=2, vectors=4)
     element = I32 if product == Product.WORDS else I64
     return Arithmetic(element, ir.VectorType(element, LANES), lambda total, unit, weights: total + unit * weights)
 
@@ -47,9 +52,27 @@ def _add_differing(total: Value, unit: Value, signs: Value, mask: Value) -> Valu
     return total + differing.intrinsic(f"ctpop.v{kind.count}{kind.element}", kind)
 
 
-def _widen_bytes(total: Value) -> Value:
+def _widen_bytes(total: Value) -> list[Value]:
     halves = total.cast(_HALVES)
-    return _half_pairs((halves & 255) + (halves >> 8))
+    return [_half_pairs((halves & 255) + (halves >> 8))]
+
+
+def _add_nibbles(total: Value, low_table: Value, high_table: Value, low_signs: Value, high_signs: Value) -> Value:
+    return total + _look_up(low_table, low_signs.cast(_BYTES)) + _look_up(high_table, high_signs.cast(_BYTES))
+
+
+def _look_up(table: Value, nibbles: Value) -> Value:
+    """The table repeats every 16 lanes."""
+    return table.intrinsic(str(_x86_name("pshuf.b.512", "pshuf.b")), _BYTES, nibbles)
+
+
+def _widen_nibbles(total: Value) -> list[Value]:
+    """Byte b of a word counts for vector b."""
+    return [(total.cast(WORDS) >> 8 * byte) & 255 for byte in range(4)]
+
+
+def _add_small_bytes(total: Value, unit: Value, weights: Value) -> Value:
+    return total + _byte_pairs(unit, weights)
 
 
 def _add_bytes(total: Value, unit: Value, weights: Value) -> Value:
@@ -78,13 +101,4 @@ def _half_pairs(halves: Value) -> Value:
 def _x86_name(in_avx512: str, in_avx2: str) -> str | None:
     if REGISTER_BYTES == 64:
         return f"x86.avx512.{in_avx512}"
-    return f"x86.avx2.{in_avx2}" if _has_avx2() else None
-
-
-@cache
-def _has_avx2() -> bool:
-    """Ask LLVM, as a processor that is only named has features that Numba does not list."""
-    triple, name, features = cpu_target.target_context.codegen().magic_tuple()
-    machine = binding.Target.from_triple(triple).create_target_machine(cpu=name, features=features)
-    assembly = machine.emit_assembly(binding.parse_assembly(_WIDEST_ADDITION))
-    return any("vpaddb" in line and "ymm" in line for line in assembly.splitlines())
+    return f"x86.avx2.{in_avx2}" if HAS_AVX2 else None

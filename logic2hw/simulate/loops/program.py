@@ -11,9 +11,10 @@ in it. A *place* is an offset in a thread's work area, which holds every stored 
 from enum import IntEnum
 from typing import NamedTuple
 
-from logic2hw.simulate.llvm import F32, FEATURES, I8, I32, I64, REGISTER_BYTES, Value
+from logic2hw.simulate.llvm import F32, FEATURES, I8, I32, I64, REGISTER_BYTES, Value, has_avx2
 
 LANES = REGISTER_BYTES // 4
+HAS_AVX2 = has_avx2()
 HAS_BYTE_DOT = ("+avx512vnni" if REGISTER_BYTES == 64 else "+avxvnni") in FEATURES
 HAS_WORD_POPCOUNT = "+avx512vpopcntdq" in FEATURES
 MOST_POSITIONS = 8  # that a dot product takes at once
@@ -46,18 +47,23 @@ LANE_TYPES = (I32, I64, F32)
 
 
 class Product(IntEnum):
-    """How a dot product multiplies one unit of the source, 32 bits or a long, with a vector of weights."""
+    """How a dot product multiplies one unit of the source, usually of 32 bits, with a vector of weights."""
 
     BITS = 0  # counts the bits that differ from the signs, under a mask
     BYTES = 1  # adds up four unsigned bytes times signed ones
     SMALL_BYTES = 2  # the same in 16 bits, for `span` units at a time
     WORDS = 3
     LONGS = 4
+    NIBBLES = 5  # as BITS, with no mask: a byte of the source picks two tables, in which signs look up their count
 
     @property
     def widths(self) -> tuple[int, ...]:
         """The numbers of vectors of filters for which there is a loop, the most first."""
-        if self >= Product.WORDS or (self == Product.SMALL_BYTES and HAS_BYTE_DOT):
+        if self == Product.NIBBLES:
+            return () if HAS_WORD_POPCOUNT or not HAS_AVX2 else (8, 4)
+        if self == Product.SMALL_BYTES and HAS_BYTE_DOT:
+            return ()
+        if self in (Product.WORDS, Product.LONGS):
             return (1,)
         return (4, 2, 1) if REGISTER_BYTES == 64 else (2, 1)
 
@@ -98,6 +104,7 @@ class Part(NamedTuple):
     weights: int = 0
     scales: int = 0  # the table of what each filter's dot product is multiplied by
     column: int = 0  # the offset of the first filter in a position's sums
+    counts: int = 0  # for each byte, the bits in which each of its nibbles differs from each of the 16
     span: int = 0  # how many units a narrow total can take in
     adds: int = 0  # 1 if it adds to the sums so far, and not to the bias
     zero: int = 0  # what a stored 0 stands for

@@ -65,7 +65,7 @@ def add_part(
 
 def _dots(chunk: _Chunk, math: Arithmetic, vectors: int) -> None:
     """Take as many positions at once as registers allow, and the rest singly."""
-    height = min(MOST_POSITIONS, _TOTALS // vectors // (math.unit.width // 32))
+    height = min(MOST_POSITIONS, _TOTALS // (vectors // math.vectors) // (math.element.width // 32))
     tiles = chunk.count // height
     with repeat(tiles) as tile:
         _dot_tile(chunk, math, [tile * height + row for row in range(height)], vectors)
@@ -75,36 +75,39 @@ def _dots(chunk: _Chunk, math: Arithmetic, vectors: int) -> None:
 
 def _dot_tile(chunk: _Chunk, math: Arithmetic, positions: list[Value], vectors: int) -> None:
     part = chunk.part
-    kind = ir.VectorType(math.unit, LANES)
-    size = LANES * math.unit.width // 8
+    kind = ir.VectorType(math.element, LANES)
+    size = LANES * math.element.width // 8
     starts = [chunk.start(position) for position in positions]
 
-    def zeros(of: Any) -> list[list[Variable]]:
-        return [[Variable(part.tap_count.constant(0, of)) for _ in range(vectors)] for _ in positions]
+    zero = part.tap_count.constant(0)
+    width = vectors // math.vectors  # totals for each position
+
+    def zeros(of: Any, count: int) -> list[list[Variable]]:
+        return [[Variable(zero.constant(0, of)) for _ in range(count)] for _ in positions]
 
     def multiply(first: Value, count: Value) -> list[list[Variable]]:
-        totals = zeros(math.total)
+        totals = zeros(math.total, width)
         with repeat(count) as index:
             tap = part.entry("taps", first + index)
-            address = part.address("weights") + (first + index) * (vectors * math.planes * size)
-            weights = [(address + size * each).load(kind) for each in range(vectors * math.planes)]
+            address = part.address("weights") + (first + index) * (width * math.planes * size)
+            weights = [(address + size * each).load(kind) for each in range(width * math.planes)]
             for start, row in zip(starts, totals, strict=True):
-                unit = (start + tap).load(math.unit).splat(LANES)
-                for vector, total in enumerate(row):
-                    total.set(math.add(total.get(), unit, *weights[vector::vectors]))
+                unit = math.unit(start + tap, part.address("counts"))
+                for column, total in enumerate(row):
+                    total.set(math.add(total.get(), *unit, *weights[column::width]))
         return totals
 
     if math.widen:
-        totals = zeros(kind)
-        done = Variable(part.tap_count.constant(0))
-        with repeat((part.tap_count + part.span - 1) // part.span):
-            narrow_totals = multiply(done.get(), (part.tap_count - done.get()).at_most(part.span))
-            done.set(done.get() + part.span)
+        totals = zeros(kind, vectors)
+        with repeat((part.tap_count + part.span - 1) // part.span) as index:
+            done = index * part.span
+            narrow_totals = multiply(done, (part.tap_count - done).at_most(part.span))
             for row, narrow_row in zip(totals, narrow_totals, strict=True):
-                for total, narrow in zip(row, narrow_row, strict=True):
-                    total.set(total.get() + math.widen(narrow.get()))
+                widened = [sums for narrow in narrow_row for sums in math.widen(narrow.get())]
+                for total, sums in zip(row, widened, strict=True):
+                    total.set(total.get() + sums)
     else:
-        totals = multiply(part.tap_count.constant(0), part.tap_count)
+        totals = multiply(zero, part.tap_count)
 
     scales = [(part.address("scales") + size * vector).load(kind) for vector in range(vectors)]
     for position, row in zip(positions, totals, strict=True):

@@ -15,6 +15,7 @@ _BYTES = FixedPoint(False, 8)
 _UNIT_BYTES = FixedPoint(False, 8, 255)
 _DIVISORS = sorted({255, 65_535, *(2**power for power in range(17)), *(10**power for power in range(7))})
 _FEWEST_VALUES = 32  # that must lie on a grid before later ones are taken to lie on it too
+_FEWEST_PIXELS = 256
 _GLANCE = 64  # rows, on which most divisors already fail
 _WHOLE_BITS = 32  # that a wide format has before its point, at the least
 
@@ -67,6 +68,8 @@ def _number_formats(encoder: Encoder, values: Array | None) -> list[NumberFormat
     if values is not None and (pixels := _pixel_format(encoder, values)):
         return [pixels] * encoder.features
     floats = RawLayout(encoder, [Float32()] * encoder.features)
+    if values is None and (pixels := _lossless_pixel_format(floats)):
+        return [pixels] * encoder.features
     cuts = _cuts(floats)
     too_coarse = _misjudged_whole_numbers(floats)
     if values is not None:
@@ -89,12 +92,29 @@ def blurred_features(layout: RawLayout) -> Array:
     return np.flatnonzero(2 * kept <= all_)
 
 
+def _byte_format(encoder: Encoder) -> FixedPoint | None:
+    """Return the format of a pixel, if the encoder's cuts lie as for pixels."""
+    low, high = encoder.span
+    if low < 0 or 1 < high < 16 or high > 255:
+        return None
+    return _UNIT_BYTES if high <= 1 else _BYTES
+
+
+def _lossless_pixel_format(floats: RawLayout) -> FixedPoint | None:
+    """Return a byte for each pixel of an image, where every cut is just where rounding changes, as `>= 127.5` is."""
+    encoder = floats.encoder
+    if encoder.features < _FEWEST_PIXELS or not (form := _byte_format(encoder)):
+        return None
+    at_cuts, _ = floats.rows_holding(*floats.steps)
+    both_sides = Float32().values_of(np.concatenate([at_cuts, at_cuts - 1]))
+    return None if _misjudged(RawLayout(encoder, [form] * encoder.features), both_sides).any() else form
+
+
 def _pixel_format(encoder: Encoder, values: Array) -> FixedPoint | None:
     """Return a byte for every feature, where both the encoder's cuts and the values lie as for pixels."""
-    low, high = encoder.span
-    if low < 0 or 1 < high < 16 or high > 255 or np.count_nonzero(values) < _FEWEST_VALUES:
+    form = _byte_format(encoder)
+    if not form or np.count_nonzero(values) < _FEWEST_VALUES:
         return None
-    form = _UNIT_BYTES if high <= 1 else _BYTES
     layout = RawLayout(encoder, [form] * encoder.features)
     within = values.min() >= 0 and values.max() <= form.highest / form.divisor
     on_grid = within and all(_on_grid(values[span], form.divisor) for span in layout.spans(len(values)))

@@ -161,6 +161,13 @@ def test_each_format_is_as_wide_as_it_needs(cuts, x, formats):
     assert ",".join(map(str, suiting_formats(Thermometer.per_feature(cuts), x))) == formats
 
 
+@pytest.mark.parametrize(
+    ("cut", "strict", "form"), [(127.5, False, "u8"), (0.5, False, "u8/255"), (0.5, True, "f32"), (128, False, "f32")]
+)
+def test_without_data_pixels_are_bytes_only_if_rounding_changes_no_bit(cut, strict, form):
+    assert set(map(str, suiting_formats(Thermometer.per_feature(np.full(784, cut), strict), None))) == {form}
+
+
 ENCODERS = [
     Thermometer.per_feature(np.linspace(-3, 2, 12).reshape(3, 4)),
     Thermometer.per_feature(np.float32([[-1e30, 0, 0, 1e-40]] * 3), strict=False),

@@ -130,14 +130,8 @@ class _Planner:
             places.pop()
         if not places:
             return
-        totals: list[int | None] = []
-        for place in places:
-            wanted = self._polarities(place.total)
-            flipped = wanted == [place.total ^ 1] and not self._family.link  # its LUT can invert
-            totals.append(place.total ^ flipped if wanted else None)
-            if not flipped:
-                self._invert(place.total)
-        self._invert(last)
+        totals = [self._chain_output(place.total) for place in places]
+        carry_out = self._chain_output(last)
         start = (
             self._link(ripple.carry_in, ripple.carry_in) if self._family.longest_chain else self._plain(ripple.carry_in)
         )
@@ -145,6 +139,14 @@ class _Planner:
         self._cells.append(
             Adder(start, links, totals, [place.carry for place in places], carry_out, not self._family.lut_pins)
         )
+
+    def _chain_output(self, signal: int) -> int | None:
+        """Return the polarity in which a chain gives a signal, if it is read, and add any inverter that it needs."""
+        wanted = self._polarities(signal)
+        if wanted == [signal ^ 1] and self._family.inverts_in_luts:  # the LUT that brings it out can invert
+            return signal ^ 1
+        self._invert(signal)
+        return signal if wanted else None
 
     def _plain(self, *signals: int) -> Link:
         for signal in signals:

@@ -5,6 +5,8 @@ so the ripples are made as few and as long as the heap allows.
 """
 
 import heapq
+from collections.abc import Sequence
+from itertools import chain, repeat
 
 from logic2hw.netlist import FALSE, TRUE
 from logic2hw.synth.families import Family
@@ -12,20 +14,53 @@ from logic2hw.synth.heap import Heap
 from logic2hw.synth.logic import Logic, Ripple
 
 _CARRY4 = 4
+_INVERTER = 4  # how many bits of the right polarity outweigh one of the wrong
+
+
+class _Column:
+    """The bits that wait in one column, the earliest first.
+
+    A full adder's results are inverted with its operands. So where inverting costs a cell, a ripple may add the
+    complements of its bits, and those that exist in only one polarity wait for a ripple that takes them that way.
+    """
+
+    def __init__(self, logic: Logic, family: Family, bits: list[int]) -> None:
+        self._logic = logic
+        self._family = family
+        self._queues: dict[bool | None, list[tuple[float, int]]] = {None: [], False: [], True: []}
+        for bit in bits:
+            self.put(bit)
+
+    def put(self, bit: int) -> None:
+        heapq.heappush(self._queues[_must_invert(self._logic, self._family, bit)], (self._logic.arrival(bit), bit))
+
+    def take(self, inverted: bool) -> int:
+        queue = self._queues[inverted] or self._queues[None] or self._queues[not inverted]
+        return heapq.heappop(queue)[1]
+
+    def take_earliest(self) -> int:
+        return heapq.heappop(min(filter(None, self._queues.values()), key=lambda queue: queue[0]))[1]
+
+    def worth(self, inverted: bool, count: int) -> int:
+        """Rate taking some bits in one polarity: it is good to use up those that have it, and bad to invert others."""
+        suited = min(count, len(self._queues[inverted]))
+        unsuited = max(0, count - suited - len(self._queues[None]))
+        return suited - _INVERTER * unsuited
 
 
 def compress(logic: Logic, family: Family, heap: Heap) -> list[int]:
-    """The bits of the sum."""
+    """Return the bits of the sum."""
     while family.shared_pins and max(map(len, heap.columns)) >= 6:
         _count_sixes(logic, heap)
     width = len(heap.columns)
-    columns = [[(logic.arrival(bit), bit) for bit in bits] for bits in heap.columns] + [[]]
+    columns = []
     adders = [0]  # that each column needs, after those of the column before
-    for index, column in enumerate(columns[:width]):
-        column += [(0.0, TRUE)] * (heap.constant >> index & 1)
-        adders.append((len(column) + adders[-1]) // 2)
-        column += [(0.0, FALSE)] * (2 * adders[-1] + 1 - len(column) - adders[-2])
-        heapq.heapify(column)
+    for index, signals in enumerate(heap.columns):
+        bits = signals + [TRUE] * (heap.constant >> index & 1)
+        adders.append((len(bits) + adders[-1]) // 2)
+        bits += [FALSE] * (2 * adders[-1] + 1 - len(bits) - adders[-2])
+        columns.append(_Column(logic, family, bits))
+    columns.append(_Column(logic, family, []))
 
     # The adders form a skyline. Each of its floors is a ripple, and the top floor goes first.
     for floor in range(max(adders), 0, -1):
@@ -33,20 +68,45 @@ def compress(logic: Logic, family: Family, heap: Heap) -> list[int]:
         for end in range(width + 1):
             if end == width or adders[1 + end] < floor:
                 if end > start:
-                    _ripple(logic, columns[start : end + 1], end - start >= family.shortest_ripple)
+                    _ripple(logic, family, columns[start : end + 1])
                 start = end + 1
-    return [column[0][1] for column in columns[:width]]
+    return [column.take_earliest() for column in columns[:width]]
 
 
-def _ripple(logic: Logic, columns: list[list[tuple[float, int]]], on_chain: bool) -> None:
-    """A full adder on the earliest bits of each column but the last, which takes the carry."""
-    pairs = [[heapq.heappop(column)[1] for _ in range(2)] for column in columns[:-1]]
-    *pairs[0], carry = sorted([*pairs[0], heapq.heappop(columns[0])[1]])  # the newest is least likely to be shared
-    ripple = Ripple(carry, [])
-    for column, (a, b) in zip(columns, pairs, strict=False):
-        total, carry = logic.extend(ripple, a, b)[2:] if on_chain else logic.add((a, b, carry))
-        heapq.heappush(column, (logic.arrival(total), total))
-    heapq.heappush(columns[-1], (logic.arrival(carry), carry))
+def add_places(logic: Logic, family: Family, operands: Sequence[Sequence[int]], carry: int) -> list[int]:
+    """Add a pair of bits in each of some columns. Return the total of each, and then the carry out."""
+    if len(operands) < family.shortest_ripple:
+        totals = []
+        for a, b in operands:
+            total, carry = logic.add((a, b, carry))
+            totals.append(total)
+        return [*totals, carry]
+    needs = [_must_invert(logic, family, bit) for bit in chain([carry], *operands)]
+    inverted = needs.count(True) > needs.count(False)
+    ripple = Ripple(carry ^ inverted, [])
+    places = [logic.extend(ripple, a ^ inverted, b ^ inverted) for a, b in operands]
+    return [*(place.total ^ inverted for place in places), places[-1].carry ^ inverted]
+
+
+def _must_invert(logic: Logic, family: Family, bit: int) -> bool | None:
+    """Return whether a chain must read a bit's complement or the bit, to add no cell. None if either will do."""
+    has_complement = bit ^ 1 in logic.on_chains
+    if not family.inverts_in_luts or bit <= TRUE or has_complement == (bit in logic.on_chains):
+        return None
+    return has_complement
+
+
+def _ripple(logic: Logic, family: Family, columns: list[_Column]) -> None:
+    """Put a full adder on bits of each column but the last, which takes the carry."""
+    counts = list(zip(columns[:-1], chain([3], repeat(2)), strict=False))
+    if family.earliest_first or len(counts) < family.shortest_ripple:
+        operands = [[column.take_earliest() for _ in range(count)] for column, count in counts]
+    else:
+        inverted = max((False, True), key=lambda way: sum(column.worth(way, count) for column, count in counts))
+        operands = [[column.take(inverted) for _ in range(count)] for column, count in counts]
+    *operands[0], carry = sorted(operands[0])  # the newest is least likely to be shared
+    for column, bit in zip(columns, add_places(logic, family, operands, carry), strict=True):
+        column.put(bit)
 
 
 def _count_sixes(logic: Logic, heap: Heap) -> None:

@@ -9,11 +9,11 @@ from logic2hw.netlist import LUT, Cell, Netlist
 from logic2hw.synth.argmax import argmax, at_least
 from logic2hw.synth.compress import compress
 from logic2hw.synth.families import Family
-from logic2hw.synth.heap import Heap
 from logic2hw.synth.logic import Logic, Number, Terms
 from logic2hw.synth.mapping import cover
 from logic2hw.synth.sharing import share
 from logic2hw.synth.votes import absorb
+from logic2hw.synth.words import heaps_with_shared_words
 
 MAX_PORT_BITS = 2**20  # Writing and checking a design take about 2 KB for each.
 
@@ -66,10 +66,13 @@ class _Expander:
                 self._signals[cell.node] = logic.gate(self._pins(cell), cell.value, cell.name)
         sums = [cell for cell in cells if cell.kind != LUT]
         keys = {cell.node: self._number(cell) for cell in sums if cell.summed_in == cell.node}
-        heaps = {key: Heap.of(*key) for key in keys.values() if key not in logic.numbers}
+        new = [key for key in dict.fromkeys(keys.values()) if key not in logic.numbers]
         logic.section, logic.stem = "Adders that several sums share", "shared"
+        first_shared = len(logic.functions)
+        heaps = dict(zip(new, heaps_with_shared_words(logic, family, new), strict=True))
+        roots = [pin for function in logic.functions[first_shared:] for pin in function.pins]
         share(logic, family, list(heaps.values()))
-        roots = (bit for heap in heaps.values() for bits in heap.columns for bit in bits)
+        roots += (bit for heap in heaps.values() for bits in heap.columns for bit in bits)
         reads = cover(logic, family, roots, self.uncovered)
         self.uncovered = 2 * len(logic.functions)
         numbers: dict[int, Number] = {}  # by the node of their sum

@@ -30,11 +30,17 @@ class Family:
     carry_ns: float
     register_ns: float
     shared_pins: int = 0  # up to this many, one LUT makes two functions
+    earliest_first: bool = False  # whether ripples take the earliest bits, even where that needs inverters
+
+    @property
+    def inverts_in_luts(self) -> bool:
+        """Whether a chain cannot invert an operand, so that a signal that chains read both ways takes two cells."""
+        return bool(self.lut_pins) and not self.link
 
     def pipelined(self) -> "Family":
-        """With a clock to meet, the two savings that nextpnr routes badly are given up."""
+        """With a clock to meet, the savings that are slow, or that nextpnr routes badly, are given up."""
         if self.name == "ice40":  # a cell that joins two ripples has one net on both inputs of its carry
-            return replace(self, shortest_ripple=3, longest_chain=1)
+            return replace(self, shortest_ripple=3, longest_chain=1, adder_cost=1.5, earliest_first=True)
         if self.name == "ecp5":  # gates inside the chains bring too many wires to a tile
             return replace(self, link=_ecp5_plain_link, shortest_ripple=2, longest_chain=8)
         return self
@@ -86,7 +92,7 @@ def _xc7_link(a: Function, b: Function) -> Link | None:
     return Link(pins, (a.over(pins) ^ b.over(pins)) & ones(6), wires[0]) if len(pins) == 6 and wires else None
 
 
-_ICE40 = Family("ice40", 4, None, 2, 16, 1.5, lut_ns=1.5, chain_ns=2.9, carry_ns=0.15, register_ns=1.0)
+_ICE40 = Family("ice40", 4, None, 2, 16, 1.1, lut_ns=1.5, chain_ns=2.9, carry_ns=0.15, register_ns=1.0)
 _GENERIC = Family("generic", 0, None, 5, 0, 1.8, lut_ns=1.0, chain_ns=2.0, carry_ns=0.05, register_ns=0.9)
 FAMILIES = {
     "generic": _GENERIC,

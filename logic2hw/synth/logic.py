@@ -51,6 +51,7 @@ class Logic:
         self.arrivals = [0.0] * (1 + inputs)  # roughly in LUTs
         self.cuts: dict[int, tuple[int, ...]] = {}  # the signals from which one LUT makes a signal
         self.ripples: dict[int, Ripple] = {}  # by each signal that they make
+        self.on_chains = set(range(2, 2 * inputs + 2, 2))  # the signals that must exist in just this polarity
         self.balances: list[Balance] = []
         self.numbers: dict[tuple[Terms, int, int], Number] = {}
         self.section, self.stem = "", "t"  # the comment and the name of the nodes that are made next
@@ -88,6 +89,7 @@ class Logic:
         )
         carry, total = (self._node(Function(bits, table), "", 0) for table in (MAJORITY, XOR3))
         self.arrivals[-2:] = arrival, arrival
+        self.on_chains.update(bits[:2] if ripple.places else bits)
         self.ripples[carry] = self.ripples[total] = ripple
         self.balance(bits, total, carry)
         ripple.places.append(Place(a, b, total, carry))

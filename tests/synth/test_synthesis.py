@@ -5,11 +5,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import logic2hw
 from logic2hw import Circuit
+from logic2hw.graph import GraphBuilder
 from logic2hw.netlist import parse
+from logic2hw.networks import Network
 from logic2hw.passes import simplify
 from logic2hw.synth import FAMILIES, synthesize
 from logic2hw.synth.cells import Lut
+from logic2hw.synth.heap import signed_digits
 from logic2hw.synth.tables import compose
 from tests import nets
 
@@ -20,15 +24,20 @@ def size(netlist, family, **options):
     return synthesize(netlist, FAMILIES[family], "scores", **options).size
 
 
-@given(nets.netlists, st.sampled_from(sorted(FAMILIES)))
-def test_the_bit_level_logic_adds_up_to_the_scores(netlist, family):
-    simple, x = simplify(netlist), nets.all_rows(netlist.inputs)
-    datapath = synthesize(simple, FAMILIES[family], "scores")
+def scores_of(netlist, family, x):
+    """Evaluate the bit-level logic. The scores are unsigned."""
+    datapath = synthesize(netlist, FAMILIES[family], "scores")
     values = [np.zeros(len(x), int), *x.T.astype(int)]
     for pins, table in datapath.logic.functions[len(values) :]:
         values.append(compose(table, [values[pin >> 1] ^ (pin & 1) for pin in pins], 1) + values[0])
     bits = np.array([values[bit >> 1] ^ (bit & 1) for bit in datapath.outputs["scores"]]).T
-    totals = bits.reshape(len(x), netlist.outputs, -1) @ (1 << np.arange(simple.score_width))
+    return bits.reshape(len(x), netlist.outputs, -1) @ (1 << np.arange(netlist.score_width))
+
+
+@given(nets.netlists, st.sampled_from(sorted(FAMILIES)))
+def test_the_bit_level_logic_adds_up_to_the_scores(netlist, family):
+    simple, x = simplify(netlist), nets.all_rows(netlist.inputs)
+    totals = scores_of(simple, family, x)
     assert (totals == nets.evaluate(netlist, x) % 2**simple.score_width).all()
 
 
@@ -68,3 +77,41 @@ def test_no_lut_is_left_that_its_only_reader_has_room_for(family):
     merged = [{*pins, *luts[pin]} - {pin} for pins in luts.values() for pin in pins if pin in luts and reads[pin] == 1]
     assert merged
     assert all(len(pins) > 4 or len({pin >> 1 for pin in pins}) < len(pins) for pins in merged)
+
+
+def weighted_sums(inputs, outputs, weight, width, seed=7, fires=False):
+    random = np.random.default_rng(seed)
+    builder = GraphBuilder([inputs], width)
+    last = builder.dense(builder.input, random.integers(-weight, weight + 1, (outputs, inputs)), seed % 9 - 4)
+    if fires:  # into numbers of three bits, which a second layer weighs
+        levels = builder.thresholds(last, np.arange(-3, 4) * weight * 2 ** (width - 1))
+        last = builder.dense(levels, random.integers(-weight, weight + 1, (outputs, outputs)))
+    return Circuit(Network(graph=builder.finish(last)))
+
+
+@given(st.integers(0, 2**32), st.sampled_from([1, 7, 127]), st.integers(3, 7), st.sampled_from(sorted(FAMILIES)))
+def test_shared_words_add_up_to_the_scores(seed, weight, width, family):
+    circuit = weighted_sums(1 + seed % 5, 1 + seed % 7, weight, width, seed, fires=seed % 3 == 0)
+    x = nets.bits(200, circuit.network.inputs, seed)
+    expected = circuit.reference(x, encoded=True) % 2**circuit.simplified.score_width
+    assert scores_of(circuit.simplified, family, x).tolist() == expected.tolist()
+
+
+@pytest.mark.parametrize(("width", "most"), [(4, 1400), (8, 2350)])
+def test_neurons_share_additions_of_words(width, most):
+    assert size(weighted_sums(16, 16, 7, width).netlist, "ice40") <= most
+
+
+@pytest.mark.parametrize(("target", "pipeline"), [("verilog", 0), ("ice40", 0), ("ice40", 2), ("ecp5", 0), ("xc7", 0)])
+def test_a_design_with_shared_words_is_proved(tmp_path, target, pipeline):
+    circuit = weighted_sums(5, 6, 31, 6, fires=True)
+    report = logic2hw.build(circuit, tmp_path, target=target, pipeline=pipeline, synth=False)
+    assert report.passed
+    assert any(check.method == "proved" for check in report.checks)
+
+
+@given(st.integers(-(2**40), 2**40))
+def test_signed_digits_add_up_and_are_no_more_than_binary_ones(weight):
+    digits = signed_digits(weight)
+    assert sum(-(2**column) if is_negative else 2**column for column, is_negative in digits) == weight
+    assert len(digits) <= weight.bit_count()

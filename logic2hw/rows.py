@@ -9,6 +9,7 @@ import numpy as np
 
 from logic2hw import progress
 from logic2hw.arrays import Array
+from logic2hw.checks import require
 from logic2hw.errors import about
 from logic2hw.formats import Dataset, Layout, Wanted, read_data
 from logic2hw.formats.frames import features_of, read_memory
@@ -30,6 +31,15 @@ class Rows:
 
     def __len__(self) -> int:
         return len(self.samples)
+
+
+def with_labels(data: Data, y: Data) -> Data:
+    """Return the data of a call that takes either `f(data)` or `f(x, y)`."""
+    if y is None:
+        return data
+    cause = "labels were given beside data that is not plain rows"
+    require(not isinstance(data, str | os.PathLike | Rows), cause, "Give a path alone, or rows and their labels.")
+    return data, y
 
 
 def read_source(data: Data, wanted: Wanted) -> tuple[Dataset, Path | None]:

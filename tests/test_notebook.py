@@ -10,7 +10,7 @@ from logic2hw.explain import Explainer, compare
 from logic2hw.networks import Legend
 from logic2hw.prune import prune
 from logic2hw.train import train_gates
-from logic2hw.views.explain import input_grid
+from logic2hw.views.image_grid import image_grid
 from tests import nets
 
 MODELS = Path(__file__).parents[1] / "models"
@@ -47,10 +47,11 @@ def test_pruning_training_and_comparing_show_what_their_commands_print():
     [
         ("r0c0 r0c1 r0c2 r1c0 r1c1 r1c2", [[0, 1, 2], [3, 4, 5]]),
         ("1x1 2x1 10x1 1x2 2x2 10x2", [[0, 3], [1, 4], [2, 5]]),
-        ("r0c0 r0c1 r0c2 r1c0 r1c1 r2c2", [[0], [1], [2], [3], [4], [5]]),
-        ("a0_0 a0_1 a0_2 b1_0 b1_1 b1_2", [[0], [1], [2], [3], [4], [5]]),
-        ("x0 x1 x2 x3 x4 x5", [[0], [1], [2], [3], [4], [5]]),
+        ("r0c0 r0c1 r0c2 r1c0 r1c1 r2c2", None),
+        ("a0_0 a0_1 a0_2 b1_0 b1_1 b1_2", None),
+        ("x0 x1 x2 x3 x4 x5", None),
     ],
 )
 def test_columns_that_are_named_as_pixels_are_drawn_as_an_image(names, grid):
-    assert input_grid(nets.gate_net(6, [4], 2, legend=Legend(features=tuple(names.split())))).tolist() == grid
+    found = image_grid(nets.gate_net(6, [4], 2, legend=Legend(features=tuple(names.split()))))
+    assert grid == (None if found is None else found.tolist())

@@ -10,12 +10,9 @@ from logic2hw.cli.model_options import Model
 from logic2hw.cli.options import DataFile, Json
 from logic2hw.cli.printing import show
 from logic2hw.errors import InputError
-from logic2hw.wording import counted
 
 if TYPE_CHECKING:
     from logic2hw.explain import Comparison, Explainer, Explanation
-
-_SHOWN_INPUTS = 6
 
 
 def explain(
@@ -25,6 +22,10 @@ def explain(
     output: Annotated[Path | None, Option("-o", "--output", help="A .png, .svg, .json or .html to write.")] = None,
     row: Annotated[int | None, Option(metavar="I", help="Explain this row's prediction, counting from 0.")] = None,
     label: Annotated[str | None, Option("--class", metavar="K", help="Map this class; all by default.")] = None,
+    bits: Annotated[bool, Option("--bits", help="Explain in encoded bits, not in the model's features.")] = False,
+    timeout: Annotated[
+        float | None, Option(min=0, metavar="SECONDS", help="For a row's certificate; 5 by default on a small model.")
+    ] = None,
     analytic: Annotated[bool, Option("--analytic", help="Class maps take a gate's pins as independent.")] = False,
     compare: Annotated[bool, Option("--compare", help="Measure SwitchDist for each kind of map.")] = False,
     samples: Annotated[int, Option(min=1, help="The rows that --compare draws.")] = 200,
@@ -36,20 +37,19 @@ def explain(
 
     if row is not None and (label is not None or compare or analytic):
         raise InputError("--row does not go with --class, --compare or --analytic", "Give one or the other.")
+    if row is None and timeout is not None:
+        raise InputError("--timeout is for the certificate of one row", "Add --row.")
     check_output(output, (".png", ".svg", ".json", *(() if compare else (".html",))), model, data)
     circuit = model.load()
-    wanted = None if label is None else circuit.find_class(label)
-    explainer = explaining.Explainer(circuit, reading.rows(circuit, data))
+    explainer = explaining.Explainer(circuit, reading.rows(circuit, data), bits=bits)
     found: Comparison | Explanation
     if compare:
-        found = explaining.compare(explainer, samples, wanted, seed)
-        lines = found.summary()
+        found = explaining.compare(explainer, samples, None if label is None else circuit.find_class(label), seed)
+    elif row is not None:
+        found = explainer.of_row(row, timeout)
     else:
-        if row is not None:
-            found = explainer.of_row(row)
-        else:
-            found = explainer.of_all(analytic) if wanted is None else explainer.of_class(wanted, analytic)
-        lines = _summary(explainer, found)
+        found = explainer.of_all(analytic) if label is None else explainer.of_class(label, analytic)
+    lines = found.summary()
     result = found.as_json()
     if output:
         _write(explainer, found, output)
@@ -75,19 +75,3 @@ def _write(explainer: "Explainer", found: "Comparison | Explanation", output: Pa
         files.write(output, page(explainer, found))
     else:
         pictures.draw_explanation(found, output)
-
-
-def _summary(explainer: "Explainer", found: "Explanation") -> dict[str, str]:
-    name = explainer.circuit.class_name
-    lines = {key: name(found.facts[key]) for key in ("predicted", "true") if found.facts.get(key) is not None}
-    for each in found.maps:
-        on, off = int((each.values > 0).sum()), int((each.values < 0).sum())
-        strongest = (-abs(each.values)).argsort(kind="stable")[: min(_SHOWN_INPUTS, on + off)]
-        marks = " ".join(f"{'+' if each.values[index] > 0 else '-'}x{index}" for index in strongest)
-        lines[each.title] = f"{on:,} inputs matter by being on and {off:,} by being off" + (marks and f"; most {marks}")
-    if other := found.counterfactual:
-        flips = " ".join(f"x{index}" for index in other.flips)
-        lines["counterfactual"] = f"{name(other.label)} after {counted(len(other.flips), 'flip')}: {flips}"
-    elif found.row is not None:
-        lines["counterfactual"] = "none was found"
-    return lines

@@ -1,103 +1,173 @@
-"""Our own map: few flips that change the prediction, found by trying every flip on the simulator."""
+"""Our own map: few changes of features that alter the answer, found by trying every change on the simulator."""
 
+from collections.abc import Callable
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from logic2hw.arrays import Array
+from logic2hw.arrays import Array, starts_of
 from logic2hw.circuit import Circuit
+from logic2hw.explain.answers import Answers
 from logic2hw.explain.fanin import normalised
+from logic2hw.explain.features import UNLISTED, Features
 from logic2hw.passes.resynthesis import unfired
 from logic2hw.simulate import Simulator
 
+Moves: TypeAlias = dict[int, int]  # the new level of each feature that changes, in the order in which they were taken
+
 _RIVALS = 3  # classes that are each tried as the new one
-_MOST_FLIPS = 256
+_MOST_MOVES = 256
+_MOST_TRIED = 2**14  # changes in one step. Past that, each feature is tried at fewer of its levels.
+_FAR = 0.5  # the share of its levels that a change of category counts as
 
 
-class Counterfactual(NamedTuple):
-    flips: Array  # inputs, in order
-    row: Array  # encoded
-    label: int
+class Found(NamedTuple):
+    values: Array  # the map for each bit, which the changes head
+    strengths: Array  # how far each feature alone can lower the lead
+    moves: Moves  # none if the answer never changed
+
+
+class _Start(NamedTuple):
+    """The row that a search sets out from."""
+
+    row: Array
+    levels: Array
+    answer: Array
 
 
 class Flipper:
-    def __init__(self, circuit: Circuit) -> None:
-        self._circuit, self._fires = circuit, circuit.scores_are_bits
+    def __init__(self, circuit: Circuit, features: Features, answers: Answers) -> None:
+        self._circuit = circuit
+        self._features = features
+        self._answers = answers
+        self._fires = circuit.scores_are_bits
+        counts = features.counts
+        tried = counts if counts.sum() <= _MOST_TRIED else counts.clip(max=max(2, _MOST_TRIED // len(counts)))
+        self.tries_every_value = bool((tried == counts).all()) and all(each.is_complete for each in features.levels)
+        self._owners = np.repeat(np.arange(len(counts)), tried)
+        steps = np.arange(len(self._owners)) - starts_of(tried)[self._owners]
+        self._targets = steps * (counts - 1)[self._owners] // np.maximum(tried - 1, 1)[self._owners]
 
     @cached_property
     def _simulator(self) -> Simulator:
         """Fired bits do not say how near they are to changing. Their totals do."""
         return Simulator(unfired(self._circuit.simplified)) if self._fires else self._circuit.simulator
 
-    def search(self, row: Array, hint: Array) -> tuple[Array, Counterfactual | None]:
-        """The map, and the nearest row of another class that was found. `hint` is a map that breaks ties."""
-        label, outputs = int(self._labels(scores := self._simulator.scores(row[None]))[0]), self._outputs(scores)[0]
-        own = label if len(outputs) > 1 else 0
-        rivals = [rival for rival in np.argsort(-outputs, kind="stable") if rival != own][:_RIVALS] or [own]
-        best: list[int] = []
-        for rival in rivals:
-            best = self._descend(row, label, rival, hint, len(best) - 1 if best else _MOST_FLIPS) or best
-        flipped = self._flipped(row, np.arange(len(row)))
-        before, after = (self._lead(each, label, rivals[0])[:, None] for each in (scores, flipped))
-        strength = normalised(np.maximum(before - after, 0)[:, 0]) / 2
-        strength[best] = np.linspace(1, 0.9, len(best))
-        values, changed = np.where(row, strength, -strength), row.copy()
-        changed[best] ^= 1
-        if not best:
-            return values, None
-        return values, Counterfactual(np.array(best), changed, int(self._circuit.predict(changed[None], True)[0]))
+    def search(self, row: Array, hint: Array) -> Found:
+        """Find the map, and the fewest changes that give another answer. `hint` is a map of bits that breaks ties."""
+        features = self._features
+        scores = self._simulator.scores(row[None])
+        start = _Start(row, features.levels_of(row), self._answers_of(scores)[0])
+        tried = np.flatnonzero((self._targets != start.levels[self._owners]) & (features.counts[self._owners] > 1))
+        tried = tried[np.argsort(-features.totals(np.abs(hint))[self._owners[tried]], kind="stable")]
+        owners = self._owners[tried]
+        targets = self._targets[tried]
+        leads = self._leads(scores, start.answer)
+        best: Moves = {}
+        for lead in leads:
+            best = self._descend(start, owners, targets, lead, len(best) - 1 if best else _MOST_MOVES) or best
+        strengths = np.zeros(len(features))
+        np.maximum.at(strengths, owners, leads[0](scores) - leads[0](self._scores(row, owners, targets)))
+        ranking = normalised(strengths) / 2
+        ranking[list(best)] = np.linspace(1, 0.9, len(best))
+        return Found(np.where(row, 1, -1) * ranking[features.owners], strengths, best)
 
-    def labels_along(self, row: Array, order: Array) -> Array:
-        """The prediction after each flip of `order`, with those before it."""
-        turn = np.full(len(row), len(order))
-        turn[order] = np.arange(len(order))
-        return self._circuit.simulator.map(
-            len(order),
-            lambda span: row ^ (turn <= np.arange(len(order))[span, None]),
-            self._circuit.network.readout.labels,
-        )
+    def tidied(self, row: Array, moves: Moves) -> Moves:
+        """Return changes that alter the answer as these do, with none to spare, and each as small as it can be."""
+        answer = self._answers_of(self._simulator.scores(row[None]))[0]
+        return self._tidied(_Start(row, self._features.levels_of(row), answer), moves)
 
-    def _descend(self, start: Array, label: int, rival: int, hint: Array, most: int) -> list[int]:
-        """Take the flip that lowers the lead over `rival` most, until one switches. Empty if none does."""
-        row, free, taken = start.copy(), np.argsort(-np.abs(hint), kind="stable"), list[int]()
-        while len(taken) < most and len(free):
-            scores = self._flipped(row, free)
-            switched, leads = self._labels(scores) != label, self._lead(scores, label, rival)
-            place = np.lexsort((leads, ~switched))[0]
-            taken.append(int(free[place]))
-            row[free[place]] ^= 1
-            if switched[place]:
-                return self._trimmed(row, label, taken)
-            free = np.delete(free, place)
-        return []
+    def applied(self, row: Array, moves: Moves) -> Array:
+        row = row.copy()
+        for feature, level in moves.items():
+            bits = self._features.bits_of(feature)
+            row[bits] = self._features.codes[level, bits]
+        return row
 
-    def _trimmed(self, row: Array, label: int, taken: list[int]) -> list[int]:
-        """Without the flips that the switch does not need."""
-        while (spare := self._labels(self._flipped(row, np.array(taken))) != label).any():
-            row[taken.pop(int(spare.argmax()))] ^= 1
-        return taken
+    def _descend(
+        self, start: _Start, owners: Array, targets: Array, lead: Callable[[Array], Array], most: int
+    ) -> Moves:
+        """Take the change that lowers the lead most, until one alters the answer. Return none if none does."""
+        row = start.row
+        moves: Moves = {}
+        while len(moves) < most and len(owners):
+            scores = self._scores(row, owners, targets)
+            switched = self._switched(scores, start)
+            distances = self._distances(start, owners, targets)
+            best = np.lexsort((distances, lead(scores), np.where(switched, distances, np.inf)))[0]
+            moves[int(owners[best])] = int(targets[best])
+            if switched[best]:
+                return self._tidied(start, moves)
+            row = self._features.moved(row, owners[[best]], targets[[best]])[0]
+            is_free = owners != owners[best]
+            owners, targets = owners[is_free], targets[is_free]
+        return {}
 
-    def _flipped(self, row: Array, inputs: Array) -> Array:
-        """The scores with each of these inputs flipped alone."""
+    def _tidied(self, start: _Start, moves: Moves) -> Moves:
+        moves = dict(moves)
+        while self._drop_one(start, moves) or self._shorten_one(start, moves):
+            pass
+        return moves
 
-        def rows(span: slice) -> Array:
-            made = np.tile(row, (len(inputs[span]), 1))
-            made[np.arange(len(made)), inputs[span]] ^= 1
-            return made
+    def _drop_one(self, start: _Start, moves: Moves) -> bool:
+        """Take out a change that the other answer does not need, if there is one."""
+        changed = np.array(list(moves))
+        undone = np.where(self._features.owners == changed[:, None], start.row, self.applied(start.row, moves))
+        is_spare = self._switched(self._simulator.scores(undone), start)
+        if is_spare.any():
+            del moves[int(changed[is_spare.argmax()])]
+        return bool(is_spare.any())
 
-        return self._simulator.map(len(inputs), rows)
+    def _shorten_one(self, start: _Start, moves: Moves) -> bool:
+        """Bring a change nearer to the row's own value, if the answer then still differs."""
+        for feature, level in moves.items():
+            if (count := self._features.counts[feature]) <= 2:
+                continue
+            owners = np.full(count, feature)
+            distances = self._distances(start, owners, np.arange(count))
+            switched = self._switched(self._scores(self.applied(start.row, moves), owners, np.arange(count)), start)
+            nearest = int(np.where(switched, distances, np.inf).argmin())
+            if distances[nearest] < distances[level]:
+                moves[feature] = nearest
+                return True
+        return False
 
-    def _labels(self, scores: Array) -> Array:
-        return self._circuit.network.readout.labels((scores >= 0).astype(np.int64) if self._fires else scores)
+    def _distances(self, start: _Start, owners: Array, targets: Array) -> Array:
+        """Return how far each change goes, as a share of its feature's levels."""
+        own = start.levels[owners]
+        has_no_order = self._features.is_category[owners] | (own == UNLISTED)
+        return np.where(has_no_order, _FAR, np.abs(targets - own) / self._features.counts[owners])
+
+    def _scores(self, row: Array, owners: Array, targets: Array) -> Array:
+        """Return the scores with each of these changes made alone."""
+        return self._simulator.map(len(owners), lambda span: self._features.moved(row, owners[span], targets[span]))
+
+    def _answers_of(self, scores: Array) -> Array:
+        return self._answers.of((scores >= 0).astype(np.int64) if self._fires else scores)
+
+    def _switched(self, scores: Array, start: _Start) -> Array:
+        return np.asarray((self._answers_of(scores) != start.answer).any(axis=1))
 
     def _outputs(self, scores: Array) -> Array:
-        return scores.astype(float) if self._fires else self._circuit.real_outputs(scores)
+        return scores + 0.5 if self._fires else self._circuit.real_outputs(scores)
 
-    def _lead(self, scores: Array, label: int, rival: int) -> Array:
-        outputs = self._outputs(scores)
-        if outputs.shape[1] > 1:
-            return np.asarray(outputs[:, label] - outputs[:, rival])
-        if not self._fires and not self._circuit.network.readout.cut:
-            return np.zeros(len(outputs))
-        return np.asarray(outputs[:, 0] * (2 * label - 1))
+    def _leads(self, scores: Array, answer: Array) -> list[Callable[[Array], Array]]:
+        """Return measures of how firmly the answer holds, against each of its nearest rivals in turn."""
+        outputs = self._outputs(scores)[0]
+        if self._answers.kind == "number":
+            return [lambda others: -np.abs(self._outputs(others) - outputs)[:, 0]]
+        if self._answers.kind == "bits" or len(outputs) == 1:
+            weights = np.zeros((min(_RIVALS, len(outputs)), len(outputs)))
+            nearest = np.argsort(np.abs(outputs), kind="stable")[:_RIVALS]
+            weights[np.arange(len(nearest)), nearest] = 2 * answer[nearest] - 1
+        else:
+            order = np.argsort(-outputs, kind="stable")
+            rivals = order[order != answer[0]][:_RIVALS]
+            weights = np.zeros((len(rivals), len(outputs)))
+            weights[:, answer[0]] = 1
+            weights[np.arange(len(rivals)), rivals] = -1
+        return list(map(self._weighed, weights))
+
+    def _weighed(self, weights: Array) -> Callable[[Array], Array]:
+        return lambda scores: self._outputs(scores) @ weights

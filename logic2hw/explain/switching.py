@@ -60,6 +60,15 @@ def against(row: Array, values: Array) -> Array:
     return np.argsort(-strength, kind="stable")[: np.count_nonzero(strength > 0)]
 
 
+def _labels_along(explainer: Explainer, row: Array, order: Array) -> Array:
+    """Return the prediction after each flip of `order`, with those before it."""
+    circuit = explainer.circuit
+    turn = np.full(len(row), len(order))
+    turn[order] = np.arange(len(order))
+    turns = np.arange(len(order))[:, None]
+    return circuit.simulator.map(len(order), lambda span: row ^ (turn <= turns[span]), circuit.network.readout.labels)
+
+
 def switch_dist(explainer: Explainer, row: Array, label: int, values: Array) -> tuple[float, float]:
     """The flips, and the first t in steps of 0.1 at which `row + t * d > 0.5` is classed differently.
 
@@ -68,12 +77,12 @@ def switch_dist(explainer: Explainer, row: Array, label: int, values: Array) -> 
     order = against(row, values)
     if not len(order):
         return np.inf, np.inf
-    switched = explainer.flipper.labels_along(row, order) != label
+    switched = _labels_along(explainer, row, order) != label
     values = values / np.abs(values).max()
     steps = np.round(0.5 * np.linalg.norm(values) / np.maximum(np.abs(values[order]), 1e-12) / _STEP, 9)
     times = _STEP * np.where(row[order], np.ceil(steps), np.floor(steps) + 1)
     by_time = np.argsort(times, kind="stable")
-    reached = switched if (np.diff(by_time) > 0).all() else explainer.flipper.labels_along(row, order[by_time]) != label
+    reached = switched if (np.diff(by_time) > 0).all() else _labels_along(explainer, row, order[by_time]) != label
     times = times[by_time]
     visited = np.append(np.diff(times) > 0, True) & (times <= _FARTHEST)
     return float(switched.argmax() + 1 if switched.any() else np.inf), float(
@@ -93,7 +102,7 @@ def compare(explainer: Explainer, rows: int = 200, label: int | None = None, see
             local, output = explainer.local_map(row, predicted), int(explainer.outputs_of(predicted)[0])
             sign = -1 if netlist.outputs == 1 and predicted == of_low_scores else 1
             maps = {
-                "exact flips": explainer.flipper.search(row, local)[0],
+                "exact flips": explainer.flipper.search(row, local).values,
                 "FanIn": local,
                 "random": np.where(row, 1, -1) * np.abs(random.normal(size=len(row))),
                 "vanilla gradients": sign * gradients.vanilla(netlist, row, output),

@@ -1,98 +1,140 @@
-"""Pictures of explanations."""
+"""Pictures of explanations: maps of an image, or named bars for any other inputs."""
 
 import io
 import math
-import re
+import textwrap
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.patches import Patch
 
 from logic2hw.arrays import Array
 from logic2hw.explain import Comparison, Explanation
-from logic2hw.networks import Network
 from logic2hw.views.figures import new_figure, save_figure
+from logic2hw.views.image_grid import image_grid
+from logic2hw.views.nodes import short
 
-_MOST_NAMES = 32
-_INDEX = re.compile(r"[0-9]{1,6}")
-_ACROSS = 6  # panels
-
-
-def input_grid(network: Network) -> Array:
-    """Which input bit to draw at each place, or -1.
-
-    An image's channels and encoder bits lie side by side. Other features get a line each.
-    """
-    features, encoder = network.features, network.encoder
-    bits = np.argsort(encoder.feature_of_bits, kind="stable") if encoder else np.arange(features)
-    shape, side = [size for size in network.legend.shape if size > 1], math.isqrt(features)
-    numbered = len({_INDEX.sub("0", name) for name in network.legend.features}) < 2
-    if len(shape) < 2 and numbered and len(bits) % features == 0:
-        if (named := _named_pixels(network.legend.features)) is not None:
-            shape, bits = list(named.shape), bits.reshape(features, -1)[named].ravel()
-        elif side**2 == features and side >= 8:
-            shape = [side, side]
-    if len(bits) % features == 0 and len(shape) >= 2:
-        if len(shape) == 3 and shape[2] <= 4 < shape[0]:
-            return bits.reshape(shape[0], shape[1], -1).transpose(0, 2, 1).reshape(shape[0], -1)
-        return bits.reshape(-1, *shape[-2:], len(bits) // features).transpose(1, 0, 3, 2).reshape(shape[-2], -1)
-    if len(bits) % features == 0 and features <= _MOST_NAMES and (encoder or network.legend.features):
-        return bits.reshape(features, -1)
-    width = len(bits) if len(bits) <= 16 else math.ceil(math.sqrt(len(bits)))
-    return np.append(bits, np.full(-len(bits) % width, -1)).reshape(-1, width)
-
-
-def _named_pixels(names: tuple[str, ...]) -> Array | None:
-    """The feature at each place, where names such as `r0c4`, `pixel_0_4` or `1x5` fill a rectangle."""
-    places = {tuple(map(int, _INDEX.findall(name))): feature for feature, name in enumerate(names)}
-    axes = [sorted(set(axis)) for axis in zip(*places, strict=True)]
-    if len(axes) != 2 or min(map(len, axes)) < 2 or not len(axes[0]) * len(axes[1]) == len(places) == len(names):
-        return None
-    return np.array([[places[row, column] for column in axes[1]] for row in axes[0]])
+_IMAGES_ACROSS = 6
+_BARS_ACROSS = 3
+_MOST_BARS = 12
+_LONGEST_LABEL = 40
+_LONGEST_LINE = 600
+_LETTERS_AN_INCH = 12
+_LINE_INCHES = 0.2
+_HIGH = "#c0302b"
+_LOW = "#2166ac"
+_OTHER = "#6b5b95"
 
 
 def draw_explanation(explanation: Explanation, path: Path) -> None:
-    save_figure(_panels(explanation), path)
+    with _any_glyphs():
+        save_figure(_figure(explanation), path)
 
 
 def explanation_png(explanation: Explanation) -> bytes:
-    _panels(explanation).savefig(stream := io.BytesIO(), format="png")
+    with _any_glyphs():
+        _figure(explanation).savefig(stream := io.BytesIO(), format="png")
     return stream.getvalue()
 
 
-def _panels(explanation: Explanation) -> Figure:
-    circuit = explanation.circuit
-    grid, row, found = input_grid(circuit.network), explanation.row, explanation.counterfactual
-    panels = [(each.title, each.values, "RdBu_r", -1) for each in explanation.maps]
-    if row is not None:
-        panels.insert(0, (f"Row {explanation.facts['row']}", row, "Greys", 0))
-    if found:
-        title = f"{len(found.flips)} flipped: {circuit.class_name(found.label)}"
-        panels.append((title, found.row, "Greys", 0))
-    across, down = min(len(panels), _ACROSS), math.ceil(len(panels) / _ACROSS)
-    height = float(np.clip(2.4 * grid.shape[0] / grid.shape[1], 0.6, 3.2))
-    figure = new_figure(max(5, 2.6 * across), (height + 0.4) * down + 0.8)
-    names, places, images = circuit.network.legend.features, figure.subplots(down, across, squeeze=False).ravel(), {}
-    for axes, (title, values, colours, least) in zip(places, panels, strict=False):
-        shown = np.ma.masked_where(grid < 0, values[grid])
-        images[colours] = axes.imshow(shown, cmap=colours, vmin=least, vmax=1, interpolation="nearest")
-        axes.set_title(_printable(title), fontsize=10, parse_math=False)
-        axes.set(xticks=[], yticks=[])
-    if len(names) == len(grid) <= _MOST_NAMES:
-        places[0].set_yticks(range(len(names)), map(_printable, names), parse_math=False, fontsize=8)
-    if found:
-        ys, xs = np.nonzero(np.isin(grid, found.flips))
-        places[len(panels) - 1].scatter(xs, ys, s=45, facecolors="none", edgecolors="C1", linewidths=1.5)
-    for axes in places[len(panels) :]:
-        axes.set_axis_off()
-    bar = figure.colorbar(images["RdBu_r"], ax=places, location="bottom", shrink=min(0.7, 1.6 / across), aspect=30)
-    bar.set_ticks([-1, 0, 1], labels=["matters by being off", "", "matters by being on"], fontsize=9)
+@contextmanager
+def _any_glyphs() -> Iterator[None]:
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        yield
+
+
+def _figure(explanation: Explanation) -> Figure:
+    grid = image_grid(explanation.circuit.network, in_bits=not explanation.features.encoder)
+    figure = _bars(explanation) if grid is None else _images(explanation, grid)
+    width, height = figure.get_size_inches()
+    lines = [
+        line
+        for sentence in _sentences(explanation)
+        for line in textwrap.wrap(short(sentence, _LONGEST_LINE), int(_LETTERS_AN_INCH * width))
+    ]
+    figure.set_size_inches(width, height + _LINE_INCHES * len(lines))
+    figure.suptitle("\n".join(lines), x=0.01, ha="left", fontsize=10)
     return figure
 
 
-def _printable(text: str) -> str:
-    return "".join(character if character.isprintable() else "?" for character in text[:48])
+def _sentences(explanation: Explanation) -> list[str]:
+    facts = explanation.facts
+    if not explanation.certificate:
+        return [f"The inputs that the model relies on, over {facts['rows']:,} rows."]
+    label = "" if facts["true_answer"] is None else f" Its label is {facts['true_answer']}."
+    other = explanation.counterfactual
+    texts = [other.text if other else "no change was found that alters it", explanation.certificate.text]
+    answer = f"Row {facts['row']}: the model answers {facts['answer']}.{label}"
+    return [answer, *(f"{text[0].upper()}{text[1:]}." for text in texts)]
+
+
+def _panels(count: int, most_across: int, width: float, height: float) -> tuple[Figure, Any]:
+    """Return a figure with room for a key, and its `count` axes of about this many inches."""
+    across = min(count, most_across)
+    down = math.ceil(count / across)
+    figure = new_figure(max(7, width * across), height * down + 0.7)
+    places = figure.subplots(down, across, squeeze=False).ravel()
+    for axes in places[count:]:
+        axes.set_axis_off()
+    return figure, places[:count]
+
+
+def _bars(explanation: Explanation) -> Figure:
+    features = explanation.features
+    most = max(1, min(_MOST_BARS, len(features)))
+    figure, places = _panels(len(explanation.maps), _BARS_ACROSS, 4.4, 0.8 + 0.28 * most)
+    has_no_order = features.is_category | (False if explanation.numbers is None else np.isnan(explanation.numbers))
+    for axes, found in zip(places, explanation.maps, strict=True):
+        strongest = explanation.strongest(found, most)
+        shown = np.array([feature for feature, _ in strongest], int)
+        colours = np.where(has_no_order[shown], _OTHER, np.where(found.features[shown] > 0, _HIGH, _LOW))
+        axes.barh(range(len(shown)), np.abs(found.features[shown]), color=colours.tolist())
+        axes.set_yticks(range(len(shown)), [short(text, _LONGEST_LABEL) for _, text in strongest], fontsize=9)
+        axes.set_xticks([0, 1], ["none", "most"], fontsize=9)
+        axes.set(xlim=(0, 1.02), ylim=(most - 0.4, -0.6))
+        axes.set_title(short(found.title, _LONGEST_LABEL), fontsize=10)
+        axes.spines[["top", "right"]].set_visible(False)
+    key = {"matters by being high": _HIGH, "by being low": _LOW}
+    if has_no_order.any():
+        key["by its category, or by being missing"] = _OTHER
+    handles = [Patch(color=colour) for colour in key.values()]
+    figure.legend(handles, list(key), loc="outside lower center", ncols=3, frameon=False, fontsize=9)
+    return figure
+
+
+def _images(explanation: Explanation, grid: Array) -> Figure:
+    numbers = explanation.numbers
+    other = explanation.counterfactual
+    panels: list[tuple[str, Array, dict[str, Any]]] = [
+        (found.title, found.features, {"cmap": "RdBu_r", "vmin": -1, "vmax": 1}) for found in explanation.maps
+    ]
+    if numbers is not None:
+        changed = np.array(other.sample) if other else numbers
+        both = np.append(numbers, changed)
+        greys = {"cmap": "Greys", "vmin": min(0, both.min()), "vmax": both.max() or 1}
+        panels.insert(0, (f"Row {explanation.facts['row']}", numbers, greys))
+        if other:
+            panels.append((f"{len(other.changes)} changed (ringed): {other.answer}", changed, greys))
+    height = float(np.clip(2.4 * grid.shape[0] / grid.shape[1], 0.6, 3.2))
+    figure, places = _panels(len(panels), _IMAGES_ACROSS, 2.6, height + 0.4)
+    images = {}
+    for axes, (title, values, style) in zip(places, panels, strict=True):
+        images[style["cmap"]] = axes.imshow(values[grid], interpolation="nearest", **style)
+        axes.set_title(short(title, _LONGEST_LABEL), fontsize=10)
+        axes.set(xticks=[], yticks=[])
+    if other:
+        ys, xs = np.nonzero(np.isin(grid, [change.feature for change in other.changes]))
+        places[-1].scatter(xs, ys, s=45, facecolors="none", edgecolors="C1", linewidths=1.5)
+    shrink = min(0.6, 1.6 / min(len(places), _IMAGES_ACROSS))
+    bar = figure.colorbar(images["RdBu_r"], ax=places, location="bottom", shrink=shrink, aspect=30)
+    bar.set_ticks([-1, 0, 1], labels=["matters by being low", "", "matters by being high"], fontsize=9)
+    return figure
 
 
 def draw_comparison(comparison: Comparison, path: Path) -> None:

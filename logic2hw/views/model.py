@@ -30,7 +30,7 @@ SUFFIXES = (".svg", ".png", ".html")
 _PAGE = """<!doctype html>
 <html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width"><title>{name}</title>
 <style>body {{font: 15px system-ui, sans-serif; max-width: 72em; margin: 2em auto; padding: 0 1em}} img {{width: 100%}}
-th {{text-align: left; padding-right: 2em; vertical-align: top; white-space: nowrap}}</style>
+th {{text-align: left; padding-right: 2em; vertical-align: top; }} td {{overflow-wrap: anywhere}}</style>
 <h1>{name}</h1><img alt="{views}" src="data:image/svg+xml;base64,{image}"><table>{facts}</table></html>
 """
 
@@ -102,14 +102,10 @@ def _figure(circuit: Circuit, bits: Array | None, rows: Rows | None) -> tuple[Fi
 
 def _page(circuit: Circuit, figure: Figure, views: list[str]) -> str:
     figure.savefig(image := io.BytesIO(), format="svg")
-    facts = {
-        key.replace("_", " "): ", ".join(map(str, value)) if isinstance(value, list) else str(value)
-        for key, value in circuit.info().items()
-        if value is not None and key != "graph"
-    } | {"reading": circuit.summary()["reading"]}
+    facts = circuit.summary()
     return _PAGE.format(
         name=html.escape(circuit.path.name if circuit.path else circuit.name),
         views=", ".join(views),
         image=base64.b64encode(image.getvalue()).decode(),
-        facts="".join(f"<tr><th>{key}<td>{html.escape(value)}" for key, value in facts.items()),
+        facts="".join(f"<tr><th>{html.escape(key)}<td>{html.escape(value)}" for key, value in facts.items()),
     )

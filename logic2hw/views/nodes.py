@@ -4,7 +4,8 @@ import numpy as np
 
 from logic2hw.arrays import Array
 from logic2hw.netlist import Netlist
-from logic2hw.networks import Binary, Network, Thermometer
+from logic2hw.networks import Network
+from logic2hw.networks import input_names as naming
 from logic2hw.simulate.signals import node_values, unpack_rows
 
 GATE_NAMES = (
@@ -19,25 +20,23 @@ def active_nodes(netlist: Netlist, bits: Array) -> Array:
     return values[1 : -netlist.outputs, 0].astype(bool)
 
 
-def short(name: str) -> str:
+def short(name: str, longest: int = _LONGEST) -> str:
     """A user's name as one line that Matplotlib prints as it is."""
+    return _one_line(name, longest).replace("$", r"\$")
+
+
+def _one_line(name: str, longest: int = _LONGEST) -> str:
     name = "".join(c if c.isprintable() else " " for c in name)
-    return (name if len(name) <= _LONGEST else name[: _LONGEST - 1] + "…").replace("$", r"\$")
+    return name if len(name) <= longest else name[: longest - 1] + "…"
 
 
 def feature_names(network: Network) -> list[str]:
-    return [short(name) for name in network.legend.features] or [f"x{i}" for i in range(network.features)]
+    return list(map(short, naming.feature_names(network)))
 
 
 def input_names(network: Network) -> list[str]:
-    features, encoder = feature_names(network), network.encoder
-    if isinstance(encoder, Thermometer):
-        sign, pairs = ">" if encoder.strict else "≥", zip(encoder.sources, encoder.thresholds, strict=True)
-        return [f"{features[source]} {sign} {threshold:.3g}" for source, threshold in pairs]
-    if not encoder:
-        return features
-    each, word = network.inputs // network.features, "bit" if isinstance(encoder, Binary) else "level"
-    return [f"{features[bit // each]} {word} {bit % each}" for bit in range(network.inputs)]
+    names = naming.bit_names(network, [_one_line(name) for name in naming.feature_names(network)])
+    return [short(name, 2 * _LONGEST) for name in names]
 
 
 def class_names(network: Network) -> list[str]:

@@ -7,7 +7,6 @@ from PIL import Image
 
 import logic2hw
 from logic2hw import Circuit
-from logic2hw.explain import Explainer
 from logic2hw.networks import Legend
 from tests.nets import bits, gate_net, hex_grid, ranked_net, threshold_net
 
@@ -66,40 +65,10 @@ def test_a_class_by_name_and_a_comparison(cli, tmp_path):
         (["--row", -1], "Give 0 to 39"),
         (["--class", 3], "net.l2hw: the model has no class 3"),
         (["--row", 1, "--class", 1], "does not go with"),
+        (["--timeout", 1], "Add --row"),
         (["-o", "map.gif"], "End it in .png"),
         (["--compare", "-o", "page.html"], "End it in .png"),
     ],
 )
 def test_refusals(cli, tmp_path, arguments, message):
     assert message in cli("explain", *saved(tmp_path), *arguments, status=2).err
-
-
-@pytest.mark.parametrize("kind", NETS)
-def test_the_page_computes_what_the_library_does(cli, page, tmp_path, kind):
-    model, data = saved(tmp_path, kind)
-    cli("explain", model, data, "--row", 0, "-o", tmp_path / "page.html")
-    requests, explainer = [], Explainer(logic2hw.load(model), data)
-    page.on("request", lambda request: requests.append(request.url))
-    page.goto((tmp_path / "page.html").as_uri())
-    circuit, row = explainer.circuit, explainer.bits[0].copy()
-    assert page.locator(".gate").count() == (0 if kind == "large" else len(explainer.netlist))
-
-    page.click("#race")
-    page.wait_for_function("document.querySelectorAll('#lanes .finished').length === 3")
-    other = explainer.of_row(0).counterfactual
-    lane = page.locator("#lanes figcaption").first.inner_text()
-    assert lane.startswith(f"Exact flips: {len(other.flips)} flipped, now ") if other else "no change" in lane
-
-    page.click("#inputs", position={"x": 2, "y": 2})
-    row[0] ^= 1
-    label = int(circuit.predict(row, encoded=True)[0])
-    assert page.locator("#votes b").all_inner_texts() == list(map(str, circuit.scores(row, encoded=True)[0]))
-    assert page.inner_text("#answer") == circuit.class_name(label)
-
-    page.click("#trace")
-    marks = explainer.local_map(row, label)
-    assert np.allclose(page.evaluate(f"trace(run(state.x).values, outputOf({label})).map"), marks)
-    assert f"its {np.count_nonzero(marks)} inputs held" in page.inner_text("#status")
-    page.click("#carve")
-    assert "The cone of" in page.inner_text("#status")
-    assert page.locator("#evil").count() == 0 and len(requests) == 1

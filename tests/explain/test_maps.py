@@ -97,8 +97,11 @@ def test_a_neurons_gradient_has_the_signs_of_its_weights():
 
 @given(networks)
 def test_a_counterfactual_has_another_class_and_no_flip_to_spare(network):
-    explainer = explainer_of(network, 1)
-    found, row, label = explainer.of_row(0), explainer.bits[0], explainer.predicted[0]
+    x = bits(1, network.inputs)
+    circuit = Circuit(network)
+    labels = circuit.predict(x, encoded=True)
+    explainer = Explainer(circuit, x, labels if network.outputs > 1 else None, encoded=True)
+    found, row, label = explainer.of_row(0, timeout=0), explainer.bits[0], explainer.predicted[0]
     singles = explainer.circuit.predict(row ^ np.eye(len(row), dtype=np.uint8), encoded=True)
     other = found.counterfactual
     assert (singles != label).any() == bool(other and len(other.flips) == 1)

@@ -18,11 +18,11 @@ _first_call = Lock()
 int64 = cast(Callable[[Any], int], np.int64)
 
 
-def kernel(function: Function) -> Function:
+def kernel(function: Function, **options: bool) -> Function:
     """Compile a function that Python calls, when it first does."""
     # Numba watches only the function's own file. The stamp retires the cached code when a neighbour changes too.
     function.__qualname__ += f"_{_stamp(Path(function.__code__.co_filename).parent):08x}"
-    compiled = numba.njit(function, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
+    compiled = numba.njit(function, nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)
     with suppress(RuntimeError):  # no folder can be written, so each process compiles for itself
         compiled.enable_caching()
         with suppress(ImportError, AttributeError, TypeError):  # Numba's private parts moved, so its own cache stays
@@ -30,6 +30,11 @@ def kernel(function: Function) -> Function:
 
             compiled._cache = KernelCache(function)
     return cast(Function, compiled)
+
+
+def lean_kernel(function: Function) -> Function:
+    """Compile a kernel that may not allocate, and in return counts no references."""
+    return kernel(function, _nrt=False)
 
 
 def fixed(compiled: Function, *types: numba.types.Type) -> Function:
@@ -42,10 +47,15 @@ def fixed(compiled: Function, *types: numba.types.Type) -> Function:
     return compiled
 
 
-def helper(function: Function) -> Function:
+def helper(function: Function, inline: bool = False) -> Function:
     """Compile a function that only kernels call. It may not allocate, and in return counts no references."""
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False, "forceinline": inline}
     return cast(Function, numba.njit(function, error_model="numpy", **options))
+
+
+def inline_helper(function: Function) -> Function:
+    """Compile a helper into each of its callers, where a call would cost more than its work."""
+    return helper(function, inline=True)
 
 
 @cache

@@ -11,6 +11,7 @@ from logic2hw.wording import printable
 _DELAY = 0.4  # seconds that work may take before its bar appears
 _shown = ContextVar("shown", default=False)
 _inside_task = ContextVar("inside_task", default=False)
+_describe = ContextVar[Callable[[str], None] | None]("describe", default=None)
 
 
 @contextmanager
@@ -27,6 +28,11 @@ def note(message: str) -> None:
     """Explain a wait, on a terminal or in a log."""
     if _shown.get():
         print(printable(message), file=sys.stderr)
+
+
+def status(message: str) -> None:
+    """Say how the work goes: beside its bar, or as a note where there is none."""
+    (_describe.get() or note)(message)
 
 
 @contextmanager
@@ -46,10 +52,12 @@ def task(description: str, total: int | None = None) -> Iterator[Callable[[int],
     timer = Timer(_DELAY, bar.start)
     timer.start()
     token = _inside_task.set(True)  # the steps of this work get no bars of their own
+    describing = _describe.set(lambda text: bar.update(handle, description=escape(printable(f"{description}, {text}"))))
     try:
         yield lambda amount: bar.advance(handle, amount)
     finally:
         _inside_task.reset(token)
+        _describe.reset(describing)
         timer.cancel()
         timer.join()
         if bar.live.is_started:

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 
 class Kind(StrEnum):
+    luts = "luts"
     hex = "hex"
     threshold = "threshold"
     mlp = "mlp"
@@ -29,18 +30,32 @@ class Classifying:
     test: Annotated[Path | None, Option(help="Not hex: held-out rows, in place of a share of --data.")] = None
     hold_out: Annotated[float | None, Option(metavar="SHARE", help="Not hex: 0.2, or none of a table.")] = None
     target_columns: Annotated[int | None, Option(min=1, metavar="N", help="Not hex: the last N are targets.")] = None
-    layers: Annotated[str | None, Option(help='mlp: as "2:sigmoid,1:sigmoid". gates: as 2500,2500.')] = None
-    epochs: Annotated[int | None, Option(help="mlp, gates: passes over the data.")] = None
-    learning_rate: Annotated[float | None, Option(help="mlp, gates: Adam's first step size.")] = None
+    layers: Annotated[str | None, Option(help='mlp: as "2:sigmoid,1:sigmoid". luts: as 2000,1000.')] = None
+    epochs: Annotated[int | None, Option(help="luts, mlp: passes over the data.")] = None
+    learning_rate: Annotated[float | None, Option(help="luts, mlp: Adam's first step size.")] = None
     input_bits: Annotated[int | None, Option(help="mlp: of a fixed-point input; 8.")] = None
     weight_bits: Annotated[int | None, Option(help="mlp: of a hardened weight, at most; 8.")] = None
-    levels: Annotated[int | None, Option(help="gates, threshold: thresholds for each real column.")] = None
-    batch_size: Annotated[int | None, Option(help="gates: rows a step; 128.")] = None
-    tau: Annotated[float | None, Option(help="gates: what divides the votes in the loss.")] = None
+    levels: Annotated[int | None, Option(help="luts, threshold: thresholds for each real column.")] = None
+    batch_size: Annotated[int | None, Option(help="luts: rows a step; 256.")] = None
+    tau: Annotated[float | None, Option(help="luts: what divides the votes in the loss.")] = None
     hidden: Annotated[str | None, Option(help="threshold: as 32,16, or none. By default one layer grows.")] = None
     weights: Annotated[str | None, Option(metavar="ternary|binary", help="threshold: binary is ±1.")] = None
     generations: Annotated[int | None, Option(help="threshold: at most this many.")] = None
     population: Annotated[int | None, Option(help="threshold: offspring a generation; 200.")] = None
+
+
+@dataclass(frozen=True)
+class Luts:
+    fit: Annotated[str | None, Option(metavar="TARGET", help="luts: the room to fill, as xc7:850 or icebreaker.")] = (
+        None
+    )
+    pins: Annotated[int | None, Option(help="luts: of a LUT; those of --fit's fabric, or 6.")] = None
+    convolutions: Annotated[str | None, Option(help="luts: the channels of each, as 32,64.")] = None
+    start: Annotated[Path | None, Option("--from", metavar="MODEL", help="luts: a net to fine-tune.")] = None
+    teacher: Annotated[Path | None, Option(metavar="MODEL", help="luts: any model to learn from.")] = None
+    warp: Annotated[float | None, Option(help="luts: the strength of random turns and shifts; 1 is 12°.")] = None
+    noise: Annotated[float | None, Option(metavar="SHARE", help="luts: of bits taken from other rows.")] = None
+    threads: Annotated[int | None, Option(help="luts: at most this many; all cores.")] = None
 
 
 @dataclass(frozen=True)
@@ -67,9 +82,10 @@ class Annealing:
 
 
 def train(
-    kind: Annotated[Kind, Argument(metavar="hex|threshold|mlp|gates", help="The kind of network.")],
+    kind: Annotated[Kind, Argument(metavar="luts|gates|hex|threshold|mlp", help="gates is luts with two pins.")],
     data: Annotated[Path, Option(help="A row a sample. The target is the column 'label', or else the last.")],
     output: Annotated[Path, Option("-o", "--output", help="The .l2hw to write.")],
+    luts: Luts,
     classifying: Classifying,
     grid: Grid,
     annealing: Annealing,
@@ -83,18 +99,26 @@ def train(
     """Train a network on data. Ctrl-C saves the best so far. An option that is left out is chosen from the data."""
     from logic2hw import train as trainers
 
-    check_output(output, (".l2hw",), None, data, classifying.test)
+    inputs = (data, classifying.test, luts.start, luts.teacher)
+    check_output(output, (".l2hw",), None, *inputs)
     plot = plot or _usual_plot(output, data, classifying.test)
-    check_output(None if no_plot else plot, (".png", ".svg"), None, data, classifying.test)
+    check_output(None if no_plot else plot, (".png", ".svg"), None, *inputs)
     trainer = getattr(trainers, f"train_{kind}")
-    taken = {*inspect.signature(trainer).parameters, *(vars(annealing) if kind == Kind.hex else ())}
-    given = vars(classifying) | vars(grid) | vars(annealing)
+    has_luts = kind in (Kind.luts, Kind.gates)
+    keywords = inspect.signature(trainers.train_luts if has_luts else trainer).parameters
+    taken = {*keywords, *(vars(annealing) if kind == Kind.hex else ())}
+    given = vars(luts) | vars(classifying) | vars(grid) | vars(annealing)
     options = {name: value for name, value in given.items() if value is not None}
     for name, value in options.items():
         if name not in taken:
-            raise InputError(f"`train {kind}` does not take {flag(name)}", "See `logic2hw train --help`.")
-        if name == "hidden" or (name == "layers" and kind == Kind.gates):
+            option = flag("from" if name == "start" else name)
+            raise InputError(f"`train {kind}` does not take {option}", "See `logic2hw train --help`.")
+        if name in ("hidden", "convolutions") or (name == "layers" and has_luts):
             options[name] = _sizes(name, value)
+    if luts.fit is not None:
+        from logic2hw.deploy.fitting import budget
+
+        options["fit"] = budget(luts.fit, "label")
     try:
         trained: Trained = trainer(data, label_column=label_column, header=header, seed=seed, **options)
     except trainers.NoGridError as error:

@@ -20,6 +20,8 @@ from logic2hw.wording import amount_in
 
 _FULLEST = 0.7  # of a device, which leaves the router room
 _LINK = 250  # cells of a UART and its framing
+_USUAL_PINS = 4  # of the LUTs of a family that we leave to Yosys to map
+_SOFTWARE_PINS = 4  # as a table of six pins takes much more code
 _DEFAULT_PROCESSOR = "cortex-m4"
 
 
@@ -29,14 +31,15 @@ def budget(wanted: str, outputs: str = "both") -> Budget:
     target, amount = find_target(name), amount_in(detail)
     if isinstance(target, Microcontroller):
         require(amount, f"--fit {wanted} does not say how much flash there is", f"Give for example {name}:32k.")
-        return Budget(amount or 0, "bytes of flash", lru_cache(256)(partial(_flash, target)))
+        return Budget(amount or 0, "bytes of flash", lru_cache(256)(partial(_flash, target)), _SOFTWARE_PINS)
     if not isinstance(target, Fpga):
         sized = ", ".join(key for key, each in TARGETS.items() if isinstance(each, Fpga | Microcontroller))
         raise InputError(f"the target {name} has no size to fit", f"Choose from {sized}.")
     devices = detail.lower() if amount is None or (name in ("ecp5", "ulx3s") and detail[-1] in "kK") else None
     options = Options(outputs=outputs, device=devices or None)
     limit = amount if amount and not devices else round(_FULLEST * target.device(options).cells)
-    return Budget(limit, "cells", lru_cache(256)(partial(_cells, target, options)))
+    pins = target.family(options).lut_pins or _USUAL_PINS
+    return Budget(limit, "cells", lru_cache(256)(partial(_cells, target, options)), pins)
 
 
 def _cells(target: Fpga, options: Options, circuit: Circuit) -> int:

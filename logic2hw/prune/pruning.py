@@ -15,8 +15,9 @@ from logic2hw.networks.validation import require
 from logic2hw.prune import candidates
 from logic2hw.prune.exact import check_equal, equal_network
 from logic2hw.prune.judging import Judge
-from logic2hw.prune.result import Budget, Estimate, Pruned, Trial
+from logic2hw.prune.result import Estimate, Pruned, Trial
 from logic2hw.rows import Data, read_rows
+from logic2hw.train.budget import Budget
 
 MAX_LOSS = 0.5
 FEWEST_ROWS = 500

@@ -1,22 +1,14 @@
 """What pruning is given, and what it returns."""
 
-from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple
 
 from logic2hw.circuit import Circuit
 from logic2hw.notebook import Summarised
 from logic2hw.prune.size import estimate
+from logic2hw.train.budget import Budget
 from logic2hw.verify.checks import Check
 from logic2hw.wording import counted
-
-
-class Budget(NamedTuple):
-    """Room to fit into, and the function that measures a circuit in the same unit."""
-
-    limit: int
-    unit: str
-    size: Callable[[Circuit], int]
 
 
 class Size(NamedTuple):

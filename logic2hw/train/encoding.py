@@ -11,16 +11,19 @@ from logic2hw.networks.scale import are_byte_pixels
 from logic2hw.networks.tabular import Schema
 from logic2hw.networks.validation import require
 from logic2hw.train.examples import Examples
+from logic2hw.train.pictures import sample_of
 
 _SAMPLED = 4096  # rows that place the thresholds
 _USUAL_BITS = 256
+_PIXEL_LEVELS = 7
+_TWO_TONE = 0.9  # the share of the variance that one threshold must explain
 
 
 def thermometer(examples: Examples, levels: int | None) -> Thermometer | Tabular | None:
     """Up to `levels` thresholds a column, which cut its values into equal shares. A constant column gets none."""
     features = examples.x.shape[1]
     levels = min(32, max(3, _USUAL_BITS // features)) if levels is None else levels
-    require(1 <= levels <= 1024, f"a column cannot have {levels} levels", "Give --levels from 1 to 1024.")
+    _require_levels(levels)
     if examples.schema:
         fills = medians(examples)
         return tabular(examples.schema, fills, thermometer(expanded(examples, fills), levels))
@@ -32,9 +35,7 @@ def thermometer(examples: Examples, levels: int | None) -> Thermometer | Tabular
     cuts = [_cuts(column, levels) for column in columns]
     if not any(map(len, cuts)):
         raise InputError("every row has the same inputs", "Give rows that differ.", examples.source)
-    thresholds = np.concatenate(cuts)
-    if thresholds.max() < 1 and are_byte_pixels(x):  # at 0.5, they would say that the model takes 0 to 1
-        thresholds = np.floor(thresholds)
+    thresholds = _on_scale(np.concatenate(cuts), x)
     return Thermometer(features, np.repeat(np.arange(features), list(map(len, cuts))), thresholds, True)
 
 
@@ -56,6 +57,39 @@ def tabular(schema: Schema, fills: Array, inner: Encoder | None) -> Tabular:
     """Return the encoder of a table, from that of its expanded columns. If those are all bits, they have none."""
     inner = inner or Thermometer.per_feature(np.full(len(schema.roles), 0.5))
     return Tabular(len(fills), schema.categories, schema.gaps, fills, inner)
+
+
+def pixel_thermometer(examples: Examples, levels: int | None) -> Thermometer | None:
+    """Return the same thresholds for every pixel. By default, images that are nearly black and white get just one."""
+    _require_levels(levels)
+    if examples.are_bits:
+        return None
+    x = examples.x
+    shades = np.sort(np.append(sample_of(x), [x.min(), x.max()]))
+    require(shades[0] < shades[-1], "every row has the same inputs", "Give rows that differ.")
+    cuts, explained = _best_cut(shades)
+    if levels != 1 and (levels or explained < _TWO_TONE):
+        cuts = _cuts(shades, levels or _PIXEL_LEVELS)
+    return Thermometer.per_feature(np.tile(_on_scale(cuts, x), (x.shape[1], 1)))
+
+
+def _best_cut(ordered: Array) -> tuple[Array, float]:
+    """Return the one cut that explains most of the values' variance, by Otsu's method, and the share that it does."""
+    steps = np.flatnonzero(ordered[1:] > ordered[:-1])
+    sums = np.cumsum(ordered - ordered.mean())[steps]
+    shares = sums**2 / ((steps + 1) * (len(ordered) - steps - 1) * ordered.var())
+    best = steps[[shares.argmax()]]
+    return _between(ordered[best], ordered[best + 1]), float(shares.max())
+
+
+def _require_levels(levels: int | None) -> None:
+    valid = levels is None or 1 <= levels <= 1024
+    require(valid, f"a column cannot have {levels} levels", "Give --levels from 1 to 1024.")
+
+
+def _on_scale(thresholds: Array, x: Array) -> Array:
+    """Move thresholds of byte pixels from 0.5, where they would say that the model takes 0 to 1, down to 0."""
+    return np.floor(thresholds) if thresholds.max() < 1 and are_byte_pixels(x) else thresholds
 
 
 def _cuts(ordered: Array, levels: int) -> Array:

@@ -11,11 +11,18 @@ def generator(seed: int) -> Array:
 
 
 @helper
-def _draw(state: Array) -> int:
-    """31 bits."""
+def random_word(state: Array) -> np.uint64:
+    """Draw 64 bits."""
     state[0] += np.uint64(0x9E3779B97F4A7C15)
     mixed = (state[0] ^ state[0] >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
-    return int64((mixed ^ mixed >> np.uint64(27)) * np.uint64(0x94D049BB133111EB) >> np.uint64(33))
+    mixed = (mixed ^ mixed >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
+    return np.uint64(mixed ^ mixed >> np.uint64(31))
+
+
+@helper
+def _draw(state: Array) -> int:
+    """Draw 31 bits."""
+    return int64(random_word(state) >> np.uint64(33))
 
 
 @helper

@@ -6,6 +6,7 @@ from typing import Any
 from logic2hw.circuit import Circuit
 from logic2hw.notebook import Summarised
 from logic2hw.summary import UNITS
+from logic2hw.train.batches import Augmentation
 from logic2hw.wording import counted, named_columns, numbered_names
 
 _SAT = {"found": "found a grid with zero error", "none": "proved that this size has no grid with zero error"}
@@ -40,6 +41,12 @@ class Trained(Summarised):
         if kind == "hex":
             shape = f"{facts['grid_rows']} rows, {facts['columns']} columns, ramp {facts['ramp']}"
         lines = {"net": f"{kind}, {shape}: {counted(facts['source_gates'], UNITS[kind])}"}
+        if facts.get("pins", 2) > 2:
+            lines["net"] = f"luts, {shape}: {counted(facts['source_gates'], 'LUT')} of {facts['pins']} pins"
+        if "fit" in facts:
+            lines["fits"] = "{size:,} of {limit:,} {unit}".format(**facts["fit"])
+        if facts.get("warp") or facts.get("noise"):
+            lines["augmentation"] = str(Augmentation(facts["warp"], facts["noise"]))
         if "label_columns" in facts:
             lines["target"] = named_columns(facts["label_columns"])
         if "class_names" in facts:

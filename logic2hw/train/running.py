@@ -40,7 +40,7 @@ class Run:
         """Say how it goes, every few seconds."""
         if (now := time.perf_counter()) > self._noted + _NOTE_SECONDS:
             self._noted = now
-            progress.note(status)
+            progress.status(status)
 
     def result(self, circuit: Circuit, facts: dict[str, Any], charts: list[Chart]) -> Trained:
         network = circuit.network

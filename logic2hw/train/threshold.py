@@ -53,7 +53,7 @@ def train_threshold(
     sizes = [bits.shape[1], *(usual if hidden is None else hidden), outputs]
     require(min(sizes) > 0, "each layer needs a neuron or more", "Give sizes such as --hidden 32,16.")
     cause = f"{sum(sizes):,} input bits and neurons are more than the {_MOST_NODES:,} that this search takes"
-    require(sum(sizes) <= _MOST_NODES, cause, "Lower --hidden or --levels, or use `train gates`.")
+    require(sum(sizes) <= _MOST_NODES, cause, "Lower --hidden or --levels, or use `train luts`.")
     matrices = [random.choice(choices, (neurons, below)) for below, neurons in pairwise(sizes)]
     biases = [-matrix.sum(axis=1) // 2 for matrix in matrices]
     rows = len(bits) if problem.exact else min(len(bits), _WINDOW)

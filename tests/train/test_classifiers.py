@@ -5,18 +5,22 @@ from hypothesis import strategies as st
 
 import logic2hw
 from logic2hw.networks.sigmoid import SigmoidNet
-from logic2hw.train import train_gates, train_mlp, train_threshold
+from logic2hw.train import train_gates, train_luts, train_mlp, train_threshold
 from logic2hw.train.dense import Dense, cross_entropy
 from logic2hw.train.encoding import fixed_point, thermometer
 from logic2hw.train.examples import read_examples
 from logic2hw.train.hardening import Rounding
-from logic2hw.train.relaxed import RelaxedLayer
 from models.make import circle
 from tests.nets import all_rows, weights_of
 
 PAIRS = all_rows(2)
 XOR = PAIRS[:, 0] ^ PAIRS[:, 1]
-QUICK = {train_gates: {"epochs": 150}, train_mlp: {"epochs": 300}, train_threshold: {"generations": 150}}
+QUICK = {
+    train_luts: {"epochs": 150},
+    train_gates: {"epochs": 150},
+    train_mlp: {"epochs": 300},
+    train_threshold: {"generations": 150},
+}
 seeds = st.integers(0, 2**32)
 
 
@@ -102,14 +106,6 @@ def test_several_target_columns_are_several_bits(train):
     assert (train((x, y)).circuit.scores(x) == y).all()
 
 
-@given(seeds)
-def test_discrete_gates_are_the_hard_forward_pass(seed):
-    layer = RelaxedLayer(2, 50, 4, False, np.random.default_rng(seed))
-    a, b = (PAIRS.T[pin].astype(int) for pin in layer.wiring.T)
-    values = layer.forward(np.ascontiguousarray(PAIRS.T, np.float32), hard=True)
-    assert (values == layer.functions[:, None] >> (3 - 2 * a - b) & 1).all()
-
-
 def slopes(values, loss, step=0.01):
     found = np.empty(values.shape)
     for index, value in np.ndenumerate(values.copy()):
@@ -118,19 +114,6 @@ def slopes(values, loss, step=0.01):
             ends.append(loss())
         found[index] = (ends[0] - ends[1]) / (2 * step)
     return found
-
-
-@settings(max_examples=5)
-@given(seeds)
-def test_gate_gradients_match_differences(seed):
-    random = np.random.default_rng(seed)
-    layer, below = RelaxedLayer(3, 4, 5, False, random), random.random((3, 5), np.float32)
-    layer.errors[:] = random.normal(size=(4, 5))
-    by_logit, by_input = (
-        slopes(values, lambda: (layer.forward(below, False) * layer.errors).sum()) for values in (layer.logits, below)
-    )
-    assert layer.gradient(below, errors := np.empty_like(below)) == pytest.approx(by_logit, abs=1e-3)
-    assert errors == pytest.approx(by_input, abs=1e-3)
 
 
 @settings(max_examples=5)

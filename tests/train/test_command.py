@@ -13,6 +13,7 @@ SHORT = {
     "threshold": ["--data", MODELS / "circle.csv", "--hidden", 1, "--generations"],
     "mlp": ["--data", MODELS / "circle.csv", "--layers", "3,1", "--epochs"],
     "gates": ["--data", MODELS / "circle.csv", "--layers", "20,20", "--epochs"],
+    "luts": ["--data", MODELS / "circle.csv", "--layers", "20", "--noise", 0.1, "--epochs"],
 }
 
 

@@ -6,7 +6,7 @@ import logic2hw
 from models.make import HERE, TABLES, command_of, write_data
 
 EXAMPLES = sorted(path.stem for path in HERE.glob("*.l2hw"))
-FLOORS = {"circle": 0.97, "digits": 0.97, "mnist16": 0.89}  # the others are exact
+FLOORS = {"circle": 0.97, "digits": 0.97, "mnist16": 0.95}  # the others are exact
 FLOAT_TRAINED = (*FLOORS, "xor")  # whose last bits depend on the processor
 
 

@@ -11,7 +11,18 @@ import numpy as np
 from logic2hw.arrays import Array
 from logic2hw.jit import helper, int64, kernel
 from logic2hw.netlist import Netlist
-from logic2hw.simulate.operations import ADD, ADD_BITS, ADD_INVERTED, ADD_PLANES, COPY, GATE_CHOICES, LUT4, LUT6
+from logic2hw.simulate.operations import (
+    ADD,
+    ADD_BITS,
+    ADD_INVERTED,
+    ADD_PLANES,
+    COPY,
+    FIRST_VOTING,
+    GATE_CHOICES,
+    LUT4,
+    LUT6,
+    OPERATIONS,
+)
 
 SCRATCH_SLOTS = 64  # after the slot of ones: a neuron's total, or a LUT's functions of two pins
 RUNS, RECORDS, SLOTS, FREE, ONES = range(5)
@@ -26,6 +37,7 @@ class Cells(NamedTuple):
     weights: Array
     values: Array
     choices: Array  # the operation of each cell, then for a gate the pin of each operand
+    voting: Array  # for a gate that its one reader computes as it counts, the operation that does; else 0
 
 
 class State(NamedTuple):
@@ -65,6 +77,8 @@ def assemble(cells: Cells, order: Array, outputs: int, first_score: int, score_w
         output = cell - (len(cells.values) - outputs)
         if output >= 0:
             _sum(cells, cell, state, first_score + output * score_width, score_width, zero)
+            continue
+        if cells.voting[cell]:
             continue
         if operation == ADD:
             width = _sign_width(cells, cell)
@@ -171,12 +185,14 @@ def _sum(cells: Cells, cell: int, state: State, plane: int, width: int, constant
         _put(state, state.counts[ONES] * (constant >> column & 1))
         _put(state, plane + column)
 
-    head = tail = 0
+    head = zero
+    tail = _count_voting_gates(cells, cell, state, plane, width)
     for column in range(width):
         for inverted in range(2):
             count = 0
             for pin in range(begin, end if magnitudes >> column & 1 else begin):
-                if abs(cells.weights[pin]) >> column & 1 and (cells.weights[pin] < 0) == inverted:
+                is_due = abs(cells.weights[pin]) >> column & 1 and (cells.weights[pin] < 0) == inverted
+                if is_due and _voting_operation(cells, state, pin) == 0:
                     state.bits[count] = state.slot_of[cells.pins[pin] >> 1]
                     count += 1
             pins = count
@@ -189,11 +205,44 @@ def _sum(cells: Cells, cell: int, state: State, plane: int, width: int, constant
                     _put(state, state.bits[bit] if bit < count else state.counts[ONES] * inverted)
                     if pins <= bit < count:
                         _release(state, state.bits[bit])
-                carry = _take(state)
-                _put(state, carry)
-                if column + ADD_PLANES < width:
-                    state.carries[tail] = carry
-                    tail += 1
-                else:
-                    _release(state, carry)
+                tail = _put_carry(state, tail, column + ADD_PLANES < width)
         state.column_ends[column + ADD_PLANES] = tail
+
+
+@helper
+def _put_carry(state: State, tail: int, is_needed: bool) -> int:
+    """End a record with a slot for its carry, and return the new end of the queue."""
+    carry = _take(state)
+    _put(state, carry)
+    if is_needed:
+        state.carries[tail] = carry
+        return tail + 1
+    _release(state, carry)
+    return tail
+
+
+@helper
+def _voting_operation(cells: Cells, state: State, pin: int) -> int:
+    gate = (cells.pins[pin] >> 1) - (len(state.slot_of) - len(cells.values))
+    return int64(cells.voting[gate]) if gate >= 0 else 0
+
+
+@helper
+def _count_voting_gates(cells: Cells, cell: int, state: State, plane: int, width: int) -> int:
+    """Add the gates that this sum computes itself to its first column, and return how many carries that queued."""
+    first = len(state.slot_of) - len(cells.values)
+    tail = int64(0)
+    for operation in range(FIRST_VOTING, OPERATIONS):
+        count = 0
+        for pin in range(cells.starts[cell], cells.starts[cell + 1]):
+            if _voting_operation(cells, state, pin) != operation:
+                continue
+            if count % ADD_BITS == 0:
+                _begin(state, operation, plane)
+            gate = (cells.pins[pin] >> 1) - first
+            for operand in range(2):
+                _put(state, state.slot_of[cells.pins[cells.starts[gate] + cells.choices[gate, 1 + operand]] >> 1])
+            count += 1
+            if count % ADD_BITS == 0:
+                tail = _put_carry(state, tail, width > ADD_PLANES)
+    return tail

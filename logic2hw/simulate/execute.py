@@ -44,11 +44,14 @@ def _executor(size: int, fetches_ahead: bool = False) -> Callable[..., int]:
         """Returns the address of the next run's records."""
         slots = _Slots(base, size, ahead if fetches_ahead else None)
         end = Variable(records)
-        for case in cases(operation, ops.FIRST_GATE + len(ops.GATES)):
+        for case in cases(operation, ops.OPERATIONS):
             if case in (ops.LUT4, ops.LUT6):
                 fields = _luts(slots, records, count, plane, 4 if case == ops.LUT4 else 6)
             elif case in (ops.ADD, ops.ADD_INVERTED):
-                fields = _add(slots, records, count, plane, case == ops.ADD_INVERTED)
+                fields = _add(slots, records, count, plane, ops.GATES[0], case == ops.ADD_INVERTED)
+            elif case >= ops.FIRST_VOTING:
+                kind, inverted = divmod(case - ops.FIRST_VOTING, 2)
+                fields = _add(slots, records, count, plane, ops.VOTING_GATES[kind], bool(inverted))
             else:
                 fields = _gates(slots, records, count, ops.GATES[case - ops.FIRST_GATE])
             end.set(records + count * (4 * fields))
@@ -94,19 +97,20 @@ def _luts(slots: _Slots, records: Value, count: Value, scratch: Value, pins: int
     return fields
 
 
-def _add(slots: _Slots, records: Value, count: Value, plane: Value, inverted: bool) -> int:
+def _add(slots: _Slots, records: Value, count: Value, plane: Value, gate: ops.Gate, inverted: bool) -> int:
     """Seven full adders a record. Inverting all of an adder's inputs inverts its outputs, so bits are read as is."""
 
     def flip(value: Value) -> Value:
         return ~value if inverted else value
 
-    fields = ops.ADD_BITS + 1
+    fields = ops.ADD_BITS * gate.pins + 1
     addresses = [slots.address(plane + offset) for offset in range(ops.ADD_PLANES)]
     totals = [Variable(flip(address.load(slots.word))) for address in addresses]
     with repeat(count) as index:
         record = records + index * (4 * fields)
         slots.fetch_ahead(record, fields)
-        bits = [slots.read(record, field) for field in range(ops.ADD_BITS)]
+        pins = [slots.read(record, field) for field in range(fields - 1)]
+        bits = [_evaluate(gate.formula, pins[first:]) for first in range(0, len(pins), gate.pins)]
         for total in totals:
             carries: list[Value] = []
             while len(bits) > 2:
@@ -115,7 +119,7 @@ def _add(slots: _Slots, records: Value, count: Value, plane: Value, inverted: bo
             bit, carry = _full_add(*bits, total.get())  # last, so that one record waits little for the one before
             total.set(bit)
             bits = [*carries, carry]
-        slots.write(record, ops.ADD_BITS, flip(bits[0]))
+        slots.write(record, fields - 1, flip(bits[0]))
     for address, total in zip(addresses, totals, strict=True):
         address.store(flip(total.get()))
     return fields

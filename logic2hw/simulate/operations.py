@@ -6,6 +6,7 @@ A run is `(operation, count, plane)` and takes `count` records of slot numbers f
     LUT4, LUT6   its pins, the result, then the low and the high half of the table
     ADD          eight bits to count into the three slots from `plane` on, then the carry, worth eight
     ADD_INVERTED the same, counting the bits that are 0
+    voting       ADD or ADD_INVERTED on eight gates of one kind, each given by its two pins. They are never stored.
 """
 
 import operator
@@ -64,3 +65,7 @@ def _gate_classes() -> tuple[list[Gate], Any]:
 
 
 GATES, GATE_CHOICES = _gate_classes()
+VOTING_GATES = [gate for gate in GATES if gate.pins == 2]  # they follow COPY
+FIRST_VOTING = FIRST_GATE + len(GATES)  # then two operations for each: ADD and ADD_INVERTED
+OPERATIONS = FIRST_VOTING + 2 * len(VOTING_GATES)
+MOST_FIELDS = 2 * ADD_BITS + 1

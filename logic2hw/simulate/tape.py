@@ -86,11 +86,32 @@ def _assemble(n: Netlist, with_scores: bool) -> _Assembled:
     first_free = first_score + n.outputs * width + ops.ADD_PLANES
     state = assembler.start(n, ones, first_free, *_room(n, sizes, is_lut))
     is_read = state.readers[1 : n.first_cell] > 0
-    given = assembler.Cells(n.starts, n.pins, n.weights, n.values, choices)
+    voting = _voting_gates(n, choices[:, 0], state.readers)
+    given = assembler.Cells(n.starts, n.pins, n.weights, n.values, choices, voting)
     assembler.assemble(given, order if with_scores else order[: -n.outputs], n.outputs, first_score, width, state)
     runs, records, slots = (int(state.counts[i]) for i in (assembler.RUNS, assembler.RECORDS, assembler.SLOTS))
-    padded = np.concatenate([state.records[:records], np.zeros(MOST_AHEAD * (ops.ADD_BITS + 1), np.uint32)])
+    padded = np.concatenate([state.records[:records], np.zeros(MOST_AHEAD * ops.MOST_FIELDS, np.uint32)])
     return _Assembled(state.runs[:runs].copy(), padded, slots, is_read, state.slot_of, first_score)
+
+
+def _voting_gates(n: Netlist, operations: Array, readers: Array) -> Array:
+    """Find gates of two pins whose only use is one vote, in whole records of a kind, and give each its operation."""
+    starts = n.starts[-n.outputs - 1 :]
+    nodes = n.pins[starts[0] : starts[-1]] >> 1
+    weights = n.weights[starts[0] : starts[-1]]
+    cells = np.maximum(nodes - n.first_cell, 0)
+    kinds = operations[cells].astype(np.int64) - (ops.COPY + 1)
+    is_two_pin_gate = (nodes >= n.first_cell) & (kinds >= 0) & (kinds < len(ops.VOTING_GATES))
+    votes = np.flatnonzero(is_two_pin_gate & (readers[nodes] == 1) & (np.abs(weights) == 1))
+    wanted = ops.FIRST_VOTING + 2 * kinds[votes] + (weights[votes] < 0)
+    keys = np.repeat(np.arange(n.outputs), np.diff(starts))[votes] * ops.OPERATIONS + wanted
+    order = np.argsort(keys, kind="stable")
+    counts = np.unique(keys, return_counts=True)[1]
+    ends = np.repeat(counts.cumsum() - counts % ops.ADD_BITS, counts)
+    chosen = order[np.arange(len(order)) < ends]
+    voting = np.zeros(len(n), np.uint8)
+    voting[cells[votes[chosen]]] = wanted[chosen]
+    return voting
 
 
 def _room(n: Netlist, sizes: Array, is_lut: Array) -> tuple[int, int, int]:
@@ -99,6 +120,6 @@ def _room(n: Netlist, sizes: Array, is_lut: Array) -> tuple[int, int, int]:
     summed = n.summing_cells[~is_lut]
     reach = np.maximum(segment_sums(np.abs(n.weights), n.starts)[summed], np.abs(n.values[summed]))
     columns = int((np.maximum(np.frexp(reach)[1] + 2, n.score_width)).sum())
-    runs = 1 + n.gates + 2 * n.sums + 2 * columns
+    runs = 1 + n.gates + (2 + 2 * len(ops.VOTING_GATES)) * n.sums + 2 * columns
     fields = 3 + int((sizes[is_lut] * 2).sum()) + 3 * n.gates + 2 * int(bits.sum()) + 24 * columns
     return runs, fields, 2 * int(bits.max()) + 1024

@@ -73,6 +73,7 @@ def test_thresholds_are_counted_exactly_on_every_sum(seed, steps, spacing, disor
     sums = builder.dense(builder.input, [[1], [-1], [3]], [0, 4000, -5000])
     places = np.arange(steps) + random.normal(0, disorder, (random.choice([1, 3]), steps))
     table = np.sort(np.rint(places * spacing + random.integers(-200, 200)), axis=1)
+    table = np.repeat(table, random.choice([1, 1, 2, 3, 4]), axis=1)[:, :steps]
     graph = builder.finish(builder.thresholds(sums, table, -3))
     rows = nets.all_rows(12)
     np.testing.assert_array_equal(LayerSimulator(graph).scores(rows), graph.forward(rows))

@@ -7,8 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from hypothesis import given
+from hypothesis import strategies as st
 
 from logic2hw import Circuit, InputError
+from logic2hw.graph import GraphBuilder, Luts, Votes
 from logic2hw.simulate import Simulator
 from logic2hw.simulate.signals import node_values, unpack_rows
 from tests import nets
@@ -114,6 +116,19 @@ def test_the_values_of_nodes_add_up_to_the_scores(netlist):
 
 
 def test_a_tape_whose_slots_are_fetched_ahead():
-    circuit, x = Circuit(nets.gate_net(784, [90_000], 10)), nets.bits(70, 784)
+    circuit, x = Circuit(nets.gate_net(784, [90_000, 90_000], 10)), nets.bits(70, 784)
     assert circuit.simulator._tape.slots > 2**15
     np.testing.assert_array_equal(circuit.scores(x), circuit.reference(x))
+
+
+@given(st.integers(0, 2**32), st.sampled_from([7, 60, 700]))
+def test_gates_that_are_computed_as_they_are_counted(seed, votes):
+    random = np.random.default_rng(seed)
+    builder = GraphBuilder([200])
+    gates = Luts(random.integers(0, 200, (3 * votes, 2)), random.integers(0, 16, 3 * votes, np.uint8))
+    weights = random.choice([1, 1, 1, -1, 2], 3 * votes)
+    counted = Votes(np.full(3, votes), np.arange(3 * votes), weights, np.arange(3))
+    graph = builder.finish(builder.apply(counted, builder.apply(gates, builder.input)))
+    simulator = Simulator(graph.lower())
+    for x in (nets.bits(3, 200), nets.bits(70, 200)):
+        np.testing.assert_array_equal(simulator.scores(x), graph.forward(x))

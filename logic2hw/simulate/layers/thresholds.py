@@ -43,11 +43,19 @@ def with_levels(memory: Memory, step: Step, levels: Levels) -> Step:
     thresholds = levels.thresholds
     steps = thresholds.shape[1]
     if steps > _ALWAYS_COUNTED:
-        line, under, probes = _best_line(levels)
+        repeats = _repeats(thresholds)
+        distinct = levels._replace(thresholds=thresholds[:, ::repeats])
+        line, under, probes = _best_line(distinct)
         if probes * _PROBE_COST < steps:
-            return _searching(memory, step, levels, line, under, probes)
+            return _searching(memory, step._replace(repeats=repeats, steps=steps), distinct, line, under, probes)
     table = memory.constant(by_vector(thresholds[levels.rows].T, thresholds.dtype))
     return step._replace(mode=Mode.BIT if step.storage == Storage.BITS else Mode.COUNT, levels=steps, table=table)
+
+
+def _repeats(thresholds: Array) -> int:
+    """Return how often every threshold is repeated, as when a coarse quantizer comes before a finer one."""
+    steps = np.arange(thresholds.shape[1])
+    return next(count for count in (8, 4, 2, 1) if (thresholds == thresholds[:, steps // count * count]).all())
 
 
 def _searching(memory: Memory, step: Step, levels: Levels, line: _Line, under: int, probes: int) -> Step:
@@ -64,7 +72,7 @@ def _searching(memory: Memory, step: Step, levels: Levels, line: _Line, under: i
         levels=probes,
         table=memory.constant(table),
         guesses=memory.constant(by_vector([*fields, levels.rows * table.shape[1]], np.int32)),
-        shift=step.shift - under,
+        under=under,
     )
 
 

@@ -83,6 +83,7 @@ def _search(step: Record, vector: Value, element: Any) -> Activation:
     guesses = step.address("guesses") + vector * (5 * 4 * LANES)
     slopes, intercepts, least, greatest = ((guesses + 4 * LANES * field).load(FLOATS) for field in range(4))
     rows = (guesses + 4 * LANES * 4).load(_WORDS)
+    under, repeats, steps = (field.to(I32).splat(LANES) for field in (step.under, step.repeats, step.steps))
 
     def search(sums: Value) -> Value:
         guess = (sums.to(F32) * slopes + intercepts).at_least(least).at_most(greatest)
@@ -92,7 +93,7 @@ def _search(step: Record, vector: Value, element: Any) -> Activation:
             further = level.get() + stride
             thresholds = _look_up(step.address("table"), rows + further, element)
             level.set(sums.compare(">=", thresholds).choose(further, level.get()))
-        return level.get()
+        return ((level.get() - under) * repeats).at_most(steps)
 
     return search
 

@@ -128,6 +128,9 @@ class Step(NamedTuple):
     levels: int = 0  # the thresholds to count, or the probes of a search
     table: int = 0  # the thresholds
     guesses: int = 0  # for each vector: slopes, intercepts, least and greatest guesses, and where its thresholds begin
+    under: int = 0  # how far the true level can lie under a guess
+    repeats: int = 1  # the levels that each threshold of a search stands for
+    steps: int = 0  # the greatest level of a search
     shift: int = 0  # is added to each result
     reading: int = 0
     top: int = 0  # the greatest byte that the rows may hold

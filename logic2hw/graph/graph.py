@@ -194,7 +194,7 @@ class Graph:
             f"unrolled, the model has up to {self.size.gates + self.size.sums:,} cells with {self._unrolled_pins:,} "
             f"pins, and the limits are {MAX_UNROLLED_CELLS:,} and {MAX_UNROLLED_PINS:,}"
         )
-        require(self.can_unroll, cause, "Use a smaller model for this; `run`, `info` and `show` take it as it is.")
+        require(self.can_unroll, cause, "Use a smaller model, or what needs no netlist, such as `run` or --target c.")
         builder = Builder(self.inputs)
         depth = 0
 

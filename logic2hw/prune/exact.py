@@ -35,8 +35,12 @@ def equal_network(circuit: Circuit) -> Network:
             netlist = _ablate(netlist, np.random.default_rng(0).permutation(rows))
     chain = dense_chain(source.graph) is not None
     made = rebuild(unfired(netlist) if fires else netlist, source, fires, chain)
-    smaller = made.parameters < source.parameters or (not chain and estimate(netlist) < estimate(circuit.simplified))
-    return made if smaller else source
+    has_fewer_parameters = made.parameters < source.parameters
+    has_fewer_cells = not chain and estimate(netlist) < estimate(circuit.simplified)
+    if source.graph.is_flat:
+        return made if has_fewer_parameters or has_fewer_cells else source
+    # What is made is unrolled to single bits, so it must pay for the windows and the wider values that it gives up.
+    return made if has_fewer_parameters and has_fewer_cells else source
 
 
 def _ablate(netlist: Netlist, rows: Array) -> Netlist:

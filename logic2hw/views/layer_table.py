@@ -11,10 +11,11 @@ from logic2hw.views.nodes import short
 MOST_ROWS = 200
 ROW_INCHES = 0.24
 
-_COLUMNS = {"layer": 0.06, "operator": 0.11, "shape": 0.24, "values": 0.37, "parameters": 0.57, "name": 0.83}
-_HISTOGRAM_LEFT = 0.74
+_COLUMNS = {"layer": 0.06, "operator": 0.105, "shape": 0.185, "values": 0.29, "parameters": 0.47, "name": 0.73}
+_HISTOGRAM_LEFT = 0.65
 _HISTOGRAM_WIDTH = 0.07
 _BINS = 15
+_LONGEST_NAME = 48
 _BLUE = "#0072b2"
 
 
@@ -30,7 +31,7 @@ def draw_layer_table(axes: Axes, graph: Graph) -> None:
     for index, facts in enumerate(rows):
         if index % 2 == 0:
             axes.axhspan(index - 0.5, index + 0.5, xmin=0.05, color="#f2f2f2", linewidth=0)
-        texts = layer_columns(facts) | {"layer": str(index), "name": short(facts["name"])}
+        texts = layer_columns(facts) | {"layer": str(index), "name": short(facts["name"], _LONGEST_NAME)}
         for heading, x in _COLUMNS.items():
             axes.text(x, index, texts[heading], size=8, va="center")
         for source in facts["sources"]:

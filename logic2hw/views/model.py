@@ -81,7 +81,7 @@ def _figure(circuit: Circuit, bits: Array | None, rows: Rows | None) -> tuple[Fi
         return grid_figure(circuit, network.grid, bits, rows), ["grid", "curve"]
     has_plane = network.features == 2 and not isinstance(network.encoder, Tabular)
     heights = {"decision map": 5.0} if has_plane else {}
-    if not network.graph.is_flat:
+    if not (network.graph.is_flat and network.unrolls_cheaply):
         heights["graph"] = table_inches(network.graph)
     elif is_small(network):
         heights["diagram"] = max(4, 1.2 + 0.28 * tallest(network))

@@ -15,6 +15,7 @@ from logic2hw.networks import Binary, Network
 from logic2hw.networks.number_formats import parse_format
 from logic2hw.networks.raw import RawNet
 from logic2hw.passes import simplify
+from logic2hw.prune import prune
 from logic2hw.prune.rebuild import rebuild
 from logic2hw.synth import FAMILIES, synthesize
 from tests.graph.random_graphs import activate, graph_of, residual_net
@@ -130,6 +131,14 @@ def test_pruning_keeps_the_function_or_stays_within_its_loss(cli, model):
     result = cli("prune", model, "--data", data, "--max-loss", 20, "-o", model.with_name("q.l2hw"), "--json").json
     assert result["estimated_cells"] < result["source"]["estimated_cells"]
     assert cli("run", model.with_name("q.l2hw"), data, "--json").json["accuracy"] > 0.75
+
+
+def test_pruning_without_data_does_not_trade_a_convolution_for_its_copies():
+    builder = GraphBuilder((8, 8, 1))
+    filters = np.resize([1, -1, 1, 1, -1], (2, 3, 3, 1))
+    fired = builder.thresholds(builder.convolution(builder.input, Window.of((3, 3)), filters), 2)
+    network = Network(graph=builder.finish(builder.sum_pool(fired, Window.of((6, 6)))))
+    assert prune(Circuit(network)).circuit.network is network
 
 
 def test_equivalence_is_proved_and_refuted():

@@ -35,6 +35,8 @@ from logic2hw.verify.vectors import Vectors
 
 TIMEOUT = 600.0
 _BUILD_PROOF_SECONDS = 30
+_WIDE_ROW = 2**20  # bits, above which the usual number of rows would take minutes just to make
+_WIDE_SAMPLE_BITS = 2**29
 _BUILD_EXHAUSTIVE_SECONDS = 10  # by an estimate, so that every machine runs the same checks
 
 
@@ -161,7 +163,11 @@ def _sampled_if_slow(job: Job, target: Target) -> Job:
 
 
 def _with_row_limit(job: Job, target: Target, seconds: float) -> Job:
-    return replace(job, vectors=replace(job.vectors, limit=target.row_limit(job, seconds)))
+    limit = target.row_limit(job, seconds)
+    if job.vectors.inputs > _WIDE_ROW:
+        affordable = _WIDE_SAMPLE_BITS // job.vectors.inputs
+        limit = min(limit or affordable, affordable)
+    return replace(job, vectors=replace(job.vectors, limit=limit))
 
 
 @contextmanager

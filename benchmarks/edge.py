@@ -1,8 +1,13 @@
-"""Flash and instructions on a Cortex-M4 beside torchlogix's C, and the host's batch entry point."""
+"""Flash and instructions on a Cortex-M4, and the host's batch entry point.
+
+Name a part to run only that: `gates`, beside torchlogix's C, or `layers`, for quantized nets.
+"""
 
 import ctypes
 import subprocess
+import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -56,13 +61,39 @@ def host(name, folder):
     row(name, *times, times[1] / times[0], seconds)
 
 
+def gates(folder):
+    heading("Cortex-M4", "Flash", "torchlogix", "Ratio", "Instructions, `speed`", "torchlogix", "Ratio")
+    for net in ("mnist-3k", "fashion-5k"):
+        microcontroller(net, folder)
+    heading("Host", "ns a row", "C yardstick", "Times the yardstick", "gcc -O3, s")
+    for net in ("mnist-3k", "fashion-5k"):
+        host(net, folder)
+
+
+def quantized_nets(folder):
+    for name in ("threshold/tfc-finn", "lowbit/tfc-w2a2", "lowbit/kws-w3a3", "lowbit/resnet8-w8a8"):
+        yield Path(name).name, logic2hw.load(corpus() / f"{name}.onnx")
+    binarized = yardstick("binarized")
+    for name in ("SMALL", "SIGNS", "CNV"):
+        shape, plan = getattr(binarized, name)
+        model = binarized.float_model(shape, binarized.random_net(shape, plan, 0))
+        (folder / "source.onnx").write_bytes(model.SerializeToString())
+        yield name, logic2hw.load(folder / "source.onnx", input_format="u8")
+
+
+def layers(folder):
+    """What the report of a default build gives."""
+    heading("Cortex-M4", "Parameters", "Flash", "RAM", "Instructions", "A multiply-add", "Rows checked", "Build, s")
+    for name, circuit in quantized_nets(folder):
+        seconds, report = timed(partial(logic2hw.build, circuit, folder / name, target="cortex-m4", name="net"))
+        assert report.passed
+        size = circuit.network.graph.size
+        flash, ram, instructions = (report.resources[key] for key in ("flash_bytes", "ram_bytes", "instructions"))
+        rows = report.checks[0].vectors
+        row(name, size.parameters, flash, ram, instructions, instructions / size.multiply_adds, rows, seconds)
+
+
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as place:
-        heading("Cortex-M4", "Flash", "torchlogix", "Ratio", "Instructions, `speed`", "torchlogix", "Ratio")
-        for net in ("mnist-3k", "fashion-5k"):
-            microcontroller(net, Path(place))
-        report = logic2hw.build(logic2hw.load(corpus() / "threshold/tfc-finn.onnx"), place, target="cortex-m4")
-        print(f"\ntfc-finn: {report.resources}")
-        heading("Host", "ns a row", "C yardstick", "Times the yardstick", "gcc -O3, s")
-        for net in ("mnist-3k", "fashion-5k"):
-            host(net, Path(place))
+    for part in sys.argv[1:] or ["gates", "layers"]:
+        with tempfile.TemporaryDirectory() as place:
+            globals()[part](Path(place))

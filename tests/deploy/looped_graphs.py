@@ -58,6 +58,17 @@ def scaled_channels():
     return builder.finish(builder.convolution(x, SAME, random.integers(-99, 99, (9, 3, 3, 1)), groups=9))
 
 
+def moved_channels():
+    """Each channel has the same steps at a place of its own, and cut off at its own range."""
+    random = np.random.default_rng(0)
+    builder = GraphBuilder([3, 4], 6)
+    sums = builder.dense(builder.input, random.integers(-20, 21, (7, 4)))
+    levels = np.arange(-127, 128)
+    low, high = (bound[:, None] for bound in builder.tensors[sums].channel_ranges())
+    table = 16 * levels + levels % 2 + random.integers(-300, 300, (7, 1))
+    return builder.finish(builder.thresholds(sums, table.clip(low, high + 1)))
+
+
 def logic_trees():
     random = np.random.default_rng(0)
     builder = GraphBuilder([6, 6, 8])
@@ -87,4 +98,7 @@ def wide(weight=2**17, width=8):
     return builder.finish(builder.convolution(builder.input, window, random.integers(-weight, weight, (2, 3, 3, 3))))
 
 
-GRAPHS = {each.__name__: each for each in (binarized, residual, scaled_channels, logic_trees, stored_window, wide)}
+GRAPHS = {
+    each.__name__: each
+    for each in (binarized, residual, scaled_channels, moved_channels, logic_trees, stored_window, wide)
+}

@@ -14,6 +14,7 @@ import logic2hw
 from logic2hw import Circuit
 from logic2hw.deploy.fitting import budget
 from logic2hw.emit.c.loops import loops_of
+from logic2hw.emit.c.loops.staircases import Staircases, lines_of
 from logic2hw.emit.onnx import graph_to_onnx
 from logic2hw.graph import Graph, GraphBuilder, Window
 from logic2hw.netlist import Readout
@@ -77,6 +78,25 @@ def test_the_report_says_how_much_of_the_data_was_run(tmp_path):
 @pytest.mark.usefixtures("_no_unrolling")
 def test_flash_follows_the_weights():
     assert 12_752 / 8 < budget("cortex-m4:8k").size(Circuit(Network(graph=binarized(28)))) < 8000
+
+
+@pytest.mark.parametrize(("name", "rows"), [("residual", 0), ("moved_channels", 0), ("scaled_channels", 1)])
+def test_a_quantizer_s_thresholds_are_not_stored(name, rows):
+    tables = [table for function in loops_of(GRAPHS[name]()).functions for table in function.code.tables]
+    stored = sum(1 + table.count(",") for table in tables if " thresholds" in table)
+    assert 200 * rows <= stored <= 255 * rows
+
+
+@given(st.integers(0, 2**32), st.floats(0.01, 3000), st.integers(0, 2))
+def test_a_line_that_fits_counts_the_thresholds(seed, step, noise):
+    random = np.random.default_rng(seed)
+    rows = np.ceil(step * random.uniform(0.5, 2, (4, 1)) * np.arange(-20, 20) + random.normal(0, 9 * step, (4, 1)))
+    rows = np.sort(rows.astype(np.int64) + random.integers(0, noise + 1, rows.shape))
+    low, high = np.sort(random.normal(0, 30 * step, (2, 4, 1)).astype(np.int64), axis=0)
+    lines = lines_of(Staircases(rows, low, high))
+    values = np.hstack([rows, rows - 1, low, high]).clip(low, high)
+    counts = ((values * lines.slopes[:, None] + lines.intercepts[:, None]) >> lines.shift).clip(0, 40)
+    assert (counts == (values[..., None] >= rows[:, None]).sum(axis=2))[lines.fits].all()
 
 
 def test_a_residual_net_needs_two_tensors_at_once():

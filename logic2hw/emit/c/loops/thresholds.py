@@ -4,10 +4,11 @@ import numpy as np
 
 from logic2hw.arrays import Array
 from logic2hw.emit.c.loops.code import Code, added, literal, plus, times
+from logic2hw.emit.c.loops.staircases import Lines, Staircases, common_row, lines_of, period_of
 from logic2hw.graph import Tensor, Thresholds
 
 _FEW_STEPS = 3  # up to here, the value is compared with each
-_LONGEST_PERIOD = 8  # thresholds
+_SHORT_ROW = 7  # thresholds, which take no more room than a line
 
 
 def level(code: Code, layer: int, operator: Thresholds, source: Tensor, value: str) -> str:
@@ -17,13 +18,50 @@ def level(code: Code, layer: int, operator: Thresholds, source: Tensor, value: s
     first = min(int((rows == source.least).all(axis=0).sum()), operator.steps - 1)
     last = max(int((rows <= source.greatest).any(axis=0).sum()), first + 1)
     rows = rows[:, first:last]
-    if rows.shape[1] <= _FEW_STEPS:
-        count = _compared(code, layer, rows, value)
-    elif len(rows) == 1 and (period := _period_of(rows[0])):
-        count = _shifted(code, layer, rows[0], period, value)
+    low, high = source.channel_ranges() if len(rows) > 1 else (np.array([source.least]), np.array([source.greatest]))
+    return plus(_count(code, layer, Staircases(rows, low[:, None], high[:, None]), value), operator.low + first)
+
+
+def _count(code: Code, layer: int, stairs: Staircases, value: str) -> str:
+    steps = stairs.rows.shape[1]
+    if steps <= _FEW_STEPS:
+        return _compared(code, layer, stairs.rows, value)
+    count = code.let(f"count{layer}", "0")
+    if len(stairs.rows) == 1:
+        _by_one_row(code, layer, stairs.rows[0], value, count)
+    elif common := common_row(stairs):
+        row, moves = common
+        moved = code.let(f"moved{layer}", f"{value} - {code.lookup(f'moves{layer}', moves, 'c')}")
+        _by_one_row(code, layer, row, moved, count)
+    elif steps > _SHORT_ROW and (lines := lines_of(stairs)).fits.any():
+        _by_lines(code, layer, stairs.rows, lines, value, count)
     else:
-        count = _searched(code, layer, rows, value)
-    return plus(count, operator.low + first)
+        _searched(code, layer, stairs.rows, "c", value, count)
+    return count
+
+
+def _by_one_row(code: Code, layer: int, row: Array, value: str, count: str) -> None:
+    if period := period_of(row):
+        _shifted(code, layer, row, period, value, count)
+    else:
+        _searched(code, layer, row[None], "0", value, count)
+
+
+def _by_lines(code: Code, layer: int, rows: Array, lines: Lines, value: str, count: str) -> None:
+    """Follow each channel's line. The few channels that have none keep their rows."""
+    steps = rows.shape[1]
+    slope = code.lookup(f"slopes{layer}", lines.slopes, "c")
+    intercepts = code.table(f"intercepts{layer}", lines.intercepts, "int64_t")
+    line = f"line{layer}"
+    code.line(f"int64_t {line} = (int64_t)(int32_t){value} * (int32_t){slope} + {intercepts}[c];")
+    code.line(
+        f"if ({line} > 0) {count} = {line} >> {lines.shift} > {steps} ? {steps} : (uint32_t)({line} >> {lines.shift});"
+    )
+    if not lines.fits.all():
+        numbers = np.where(lines.fits, 0, np.cumsum(~lines.fits))
+        number = code.let(f"row{layer}", code.lookup(f"rows{layer}", numbers, "c"))
+        with code.block(f"if ({number})"):
+            _searched(code, layer, rows[~lines.fits], f"({number} - 1)", value, count)
 
 
 def _reaches(value: str, threshold: str) -> str:
@@ -35,39 +73,25 @@ def _compared(code: Code, layer: int, rows: Array, value: str) -> str:
     return added(*(f"(uint32_t)({_reaches(value, threshold)})" for threshold in thresholds))
 
 
-def _period_of(row: Array) -> int | None:
-    """Return after how many thresholds their pattern repeats, if it does so at a distance that is a power of two.
-
-    So it does for a quantizer whose scale is a power of two. Rounding ties to even doubles the period.
-    """
-    for period in range(1, min(_LONGEST_PERIOD + 1, len(row))):
-        distances = row[period:] - row[:-period]
-        if (distances == distances[0]).all() and int(distances[0]).bit_count() == 1:
-            return period
-    return None
-
-
-def _shifted(code: Code, layer: int, row: Array, period: int, value: str) -> str:
+def _shifted(code: Code, layer: int, row: Array, period: int, value: str, count: str) -> None:
     first = int(row[0])
     distance = int(row[period]) - first
     offsets = (row[:period] - first).tolist()
     above = code.let(f"above{layer}", plus(value, -first))
     within = [f"({above} % {literal(distance)} >= {literal(offset)})" for offset in offsets if 0 < offset < distance]
-    count = code.let(f"count{layer}", added(times(f"{above} / {literal(distance)}", period), *within))
-    code.line(f"{count} += {offsets.count(0)};")
+    whole_periods = times(f"{above} / {literal(distance)}", period)
+    code.line(f"{count} = {added(whole_periods, *within, literal(offsets.count(0)))};")
     code.line(f"if ({_reaches(value, literal(int(row[-1])))}) {count} = {len(row)};")
     code.line(f"if (!({_reaches(value, literal(first))})) {count} = 0;")
-    return count
 
 
-def _searched(code: Code, layer: int, rows: Array, value: str) -> str:
+def _searched(code: Code, layer: int, rows: Array, row: str, value: str, count: str) -> None:
     """Search a row by halves. The first comparison leaves a stretch of one less than a power of two."""
     steps = rows.shape[1]
     table = code.table(f"thresholds{layer}", rows)
-    start = times("c", steps) if len(rows) > 1 else "0"
+    start = times(row, steps)
     top = 1 << (steps.bit_length() - 1)
     upper = _reaches(value, f"{table}[{added(start, str(steps - top))}]")
-    count = code.let(f"count{layer}", f"{upper} ? {steps - top + 1} : 0")
+    code.line(f"{count} = {upper} ? {steps - top + 1} : 0;")
     with code.block(f"for (uint32_t half = {top // 2}; half; half /= 2)"):
         code.line(f"if ({_reaches(value, f'{table}[{added(start, count)} + half - 1]')}) {count} += half;")
-    return count

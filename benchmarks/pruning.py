@@ -1,6 +1,6 @@
 """Pruning beside the published figures. It is given the even test rows, and every figure is from the odd ones.
 
-Name parts to run only those: parity, mininets, whole, large, board. `place` adds the bitstream to `board`.
+Name parts to run only those: parity, mininets, whole, large, board, classes. `place` adds the bitstream to `board`.
 """
 
 import sys
@@ -12,7 +12,7 @@ from functools import partial
 import numpy as np
 
 import logic2hw
-from benchmarks.common import corpus, data_for, heading, row, timed
+from benchmarks.common import corpus, data_for, heading, row, timed, yardstick
 from logic2hw.deploy.fitting import budget
 from logic2hw.prune import prune
 from logic2hw.prune.judging import Judge
@@ -105,7 +105,18 @@ def board():
         row("Checks", "passed" if built.passed else "FAILED", "")
 
 
+def classes():
+    """The same random gates, whose votes are cut into more and more classes."""
+    x = np.random.default_rng(0).integers(0, 2, (1000, 200), np.uint8)
+    heading("Classes", "Nets tried", "Seconds on the processor")
+    for count in (2, 10, 100, 1000):  # the first also compiles the kernels
+        parent = logic2hw.load(yardstick("reference").random_table(200, [2000, 2000], count, 1))
+        start = time.thread_time()
+        pruned = prune(parent, x)
+        row(count, len(pruned.estimate.curve), time.thread_time() - start)
+
+
 if __name__ == "__main__":
-    parts = (parity, mininets, whole, large, board)
+    parts = (parity, mininets, whole, large, board, classes)
     for part in [each for each in parts if each.__name__ in sys.argv] or parts:
         part()

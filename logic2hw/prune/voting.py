@@ -24,6 +24,7 @@ _SHARE_ROWS = 16384  # that tell the shortlist how often a signal is 1
 _FALL = 0.8  # of the fee, from one net to the next
 _FIRST_FEE, _LAST_FEE = 0.01, 5e-8  # in nats a row
 _MOST_VOTES = 1200  # of a class
+_CLASSES_AT_ONCE = 16  # whose arrays stay in the cache
 _FARTHEST = 60  # logit, so that float32 holds its power
 
 
@@ -36,6 +37,7 @@ class Election:
         self._sizes = node_sizes(pool)[: -pool.outputs]
         self._classes = range(yes_no, len(targets))
         self._choices = np.zeros((len(targets), len(self._values)), np.int64)  # in `_WEIGHTS`
+        self._voted = np.zeros(len(self._values), np.int64)  # the classes that each node votes for
         self._unit = _UNIT
         self._offsets = np.log(targets.mean(axis=1) + 1e-6)
         self._logits = np.repeat(self._offsets[:, None], len(bits), axis=1).astype(np.float32)
@@ -63,34 +65,51 @@ class Election:
         return coarse
 
     def _round(self, fee: float) -> None:
+        """Improve each class in turn. No step for one class goes through all the others."""
         self._logits -= self._logits.max(axis=0)
-        self._powers = np.exp(self._logits)
-        for label, promise in zip(self._classes, self._promises(), strict=True):
-            self._improve(label, self._shortlist(label, promise), fee)
+        np.exp(self._logits, out=self._powers)
+        blocks = self._blocks(self._classes.start)
+        # Powers are only ever added up, as taking a large one from their total would leave no digits of the rest.
+        earlier = self._powers[: self._classes.start].sum(axis=0)
+        later = _sums_after(np.array([self._powers[block].sum(axis=0) for block in blocks]))
+        for block, after_block in zip(blocks, later, strict=True):
+            promises = self._promises(block, earlier + self._powers[block].sum(axis=0) + after_block)
+            rest = after_block + _sums_after(self._powers[block])
+            for label, promise, after in zip(range(block.start, block.stop), promises, rest, strict=True):
+                prices = self._prices(label)
+                nodes = self._shortlist(label, promise / (prices + vote_sizes(_WEIGHTS[1])))
+                self._improve(label, nodes, prices[nodes], earlier + self._powers[label] + after, fee)
+                earlier += self._powers[label]
         for _ in range(2):
-            slopes, curvatures = self._derivatives(slice(None))
-            self._shift(slice(None), np.clip(slopes.sum(axis=1) / curvatures.sum(axis=1) / 2, -1, 1))
+            all_powers = self._powers.sum(axis=0)
+            for block in self._blocks(0):
+                slopes, curvatures = self._derivatives(block, all_powers)
+                self._shift(block, np.clip(slopes.sum(axis=1) / curvatures.sum(axis=1) / 2, -1, 1))
+
+    def _blocks(self, first: int) -> list[slice]:
+        end = self._classes.stop
+        return [slice(start, min(start + _CLASSES_AT_ONCE, end)) for start in range(first, end, _CLASSES_AT_ONCE)]
 
     def _shift(self, classes: slice, amounts: Array) -> None:
         self._offsets[classes] += amounts
         self._logits[classes] += amounts[:, None].astype(np.float32)
         np.exp(self._logits[classes].clip(-_FARTHEST, _FARTHEST), out=self._powers[classes])
 
-    def _derivatives(self, classes: slice | int) -> tuple[Array, Array]:
+    def _derivatives(self, classes: slice | int, all_powers: Array) -> tuple[Array, Array]:
         """Of the likelihood in each logit. A confident mistake is given some curvature, to keep the steps short."""
-        chances = self._powers[classes] / self._powers.sum(axis=0)
+        chances = self._powers[classes] / all_powers
         slopes = self._targets[classes] - chances
         return slopes, np.maximum(chances * (1 - chances), np.abs(slopes) / 4) + np.float32(1e-6)
 
     def _prices(self, label: int) -> Array:
         """The cells that each node's vote for this class adds, or that dropping it would save."""
         starts = self._pool.starts[: -self._pool.outputs]
-        readers, price = kernels.prices(starts, self._pool.pins, self._sizes, np.count_nonzero(self._choices, axis=0))
+        readers, price = kernels.prices(starts, self._pool.pins, self._sizes, self._voted)
         return np.where(readers == (self._choices[label] != 0), price, 0)
 
-    def _promises(self) -> Array:
-        """About what each node's vote would gain, for each class."""
-        slopes, curvatures = self._derivatives(slice(self._classes.start, None))
+    def _promises(self, classes: slice, all_powers: Array) -> Array:
+        """About what each node's vote would gain, for each of these classes."""
+        slopes, curvatures = self._derivatives(classes, all_powers)
         slopes -= curvatures * (slopes.sum(axis=1) / curvatures.sum(axis=1))[:, None]
         pull, some = moments.totals(self._values, slopes, _ROUGH, self._random), curvatures[:, :_SHARE_ROWS]
         share = np.clip(moments.totals(self._values, some, 2, self._random) / some.sum(axis=1)[:, None], 0.01, 0.99)
@@ -98,24 +117,26 @@ class Election:
 
     def _shortlist(self, label: int, promise: Array) -> Array:
         """The class's votes, and the signals that promise most for their price."""
-        promise = promise / (self._prices(label) + vote_sizes(_WEIGHTS[1]))
         votes = self._random.permutation(np.flatnonzero(self._choices[label]))
         promise[votes[:_REVIEWED]], promise[votes[_REVIEWED:]] = np.inf, -np.inf
         count = min(len(promise), _SHORTLIST + len(votes[:_REVIEWED]))
         return np.argpartition(promise, -count)[-count:]
 
-    def _improve(self, label: int, nodes: Array, fee: float) -> None:
+    def _improve(self, label: int, nodes: Array, prices: Array, all_powers: Array, fee: float) -> None:
         """One step of Newton's method on the integers, with the class's offset free."""
-        (slopes, curvatures), signals = self._derivatives(label), self._values[nodes]
+        slopes, curvatures = self._derivatives(label, all_powers)
+        signals = self._values[nodes]
         pull, weight = moments.totals(signals, np.array([slopes, curvatures]), _FINE, self._random)
         means = (weight / curvatures.sum()).clip(0, 1)
         gram = moments.gram(signals, curvatures, means, self._random)
         np.fill_diagonal(gram, np.maximum(gram.diagonal(), weight * (1 - means)) + 1e-3)
-        fees = fee * (self._prices(label)[nodes, None] + vote_sizes(_WEIGHTS)) * (_WEIGHTS != 0)
+        fees = fee * (prices[:, None] + vote_sizes(_WEIGHTS)) * (_WEIGHTS != 0)
         before, after = self._choices[label, nodes], self._choices[label, nodes]
         additions = 3 + int(np.count_nonzero(before)) // 4
         kernels.descend(gram, pull - means * slopes.sum(), after, self._unit * _WEIGHTS, fees, additions)
-        self._choices[label, nodes], moved = after, before != after
+        self._choices[label, nodes] = after
+        self._voted[nodes] += np.sign(after) - np.sign(before)
+        moved = before != after
         change = self._unit * (_WEIGHTS[after] - _WEIGHTS[before])
         self._logits[label] += change[moved].astype(np.float32) @ unpack_rows(signals[moved], len(slopes))
         self._shift(slice(label, label + 1), np.array([-change @ means]))
@@ -129,3 +150,11 @@ class Election:
             offsets = np.rint(self._offsets / self._unit)
             offsets -= (offsets + np.minimum(weights, 0).sum(axis=1)).min()
         return with_outputs(self._pool, np.count_nonzero(weights, axis=1), 2 * nodes, weights[classes, nodes], offsets)
+
+
+def _sums_after(rows: Array) -> Array:
+    """Return, for each row, the sum of those that follow it."""
+    sums = np.zeros_like(rows)
+    for index in reversed(range(len(rows) - 1)):
+        np.add(sums[index + 1], rows[index + 1], out=sums[index])
+    return sums

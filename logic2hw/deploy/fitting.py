@@ -10,6 +10,7 @@ from logic2hw.deploy.fpga import Fpga
 from logic2hw.deploy.job import Job
 from logic2hw.deploy.microcontrollers import Microcontroller
 from logic2hw.deploy.options import Options
+from logic2hw.deploy.software import looped_graph
 from logic2hw.deploy.targets import TARGETS, find_target
 from logic2hw.errors import InputError
 from logic2hw.networks.validation import require
@@ -31,7 +32,8 @@ def budget(wanted: str, outputs: str = "both") -> Budget:
     target, amount = find_target(name), amount_in(detail)
     if isinstance(target, Microcontroller):
         require(amount, f"--fit {wanted} does not say how much flash there is", f"Give for example {name}:32k.")
-        return Budget(amount or 0, "bytes of flash", lru_cache(256)(partial(_flash, target)), _SOFTWARE_PINS)
+        flash = lru_cache(256)(partial(_flash, target))
+        return Budget(amount or 0, "bytes of flash", flash, _SOFTWARE_PINS, lambda circuit: bool(looped_graph(circuit)))
     if not isinstance(target, Fpga):
         sized = ", ".join(key for key, each in TARGETS.items() if isinstance(each, Fpga | Microcontroller))
         raise InputError(f"the target {name} has no size to fit", f"Choose from {sized}.")

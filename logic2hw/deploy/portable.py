@@ -53,7 +53,7 @@ class Wasm(C):
         (job.bench / "wasm-exports.c").write_text(
             render("wasm.c", name=job.top, raw=job.circuit.network.encoder), encoding="ascii"
         )
-        graph = looped_graph(job)
+        graph = looped_graph(job.circuit)
         signals = loops_of(graph).stack_bytes if graph else job.circuit.netlist.nodes
         stack = ((signals + 4 * job.circuit.network.outputs) // _WASM_PAGE + 2) * _WASM_PAGE
         flags = ["-target", "wasm32-freestanding", "-O2", "-s", "-Wl,--no-entry", f"-Wl,-z,stack-size={stack}"]
@@ -125,7 +125,7 @@ class Onnx(Software):
         from logic2hw.emit.onnx import graph_to_onnx, to_onnx
 
         process.require_extra("onnxruntime", "edge")
-        if graph := looped_graph(job):
+        if graph := looped_graph(job.circuit):
             content = graph_to_onnx(graph, job.circuit.network.readout, job.top)
         else:
             content = to_onnx(job.circuit.netlist, job.top)
@@ -141,7 +141,7 @@ class Onnx(Software):
         import onnx
         import onnxruntime
 
-        graph = looped_graph(job)
+        graph = looped_graph(job.circuit)
         at_once = graph.forward_rows if graph else 1 + _ONNX_VALUES // max(1, len(job.circuit.netlist.pins))
 
         def run(rows: Array) -> dict[str, Array]:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from logic2hw.arrays import Array
+from logic2hw.circuit import Circuit
 from logic2hw.deploy.job import Claim, Job, Made, Target
 from logic2hw.emit.c import Cuts, graph_to_c, to_c
 from logic2hw.emit.c.encoding import Derived
@@ -31,26 +32,25 @@ class Software(Target):
     steps_a_second: float  # roughly, of its checks on a graph
 
     def unrolls(self, job: Job) -> bool:
-        return looped_graph(job) is None
+        return looped_graph(job.circuit) is None
 
     def row_limit(self, job: Job, seconds: float) -> int | None:
-        graph = looped_graph(job)
+        graph = looped_graph(job.circuit)
         if graph is None:
             return None
         rows = min(seconds * _SAMPLING_SHARE * self.steps_a_second / steps_of(graph), 2**32)
         return max(_FEWEST_ROWS, int(rows))
 
 
-def looped_graph(job: Job) -> Graph | None:
+def looped_graph(circuit: Circuit) -> Graph | None:
     """Return the model's graph, unless it is dense layers of single bits, of which simplifying removes much."""
-    network = job.circuit.network
-    graph = network.graph
+    graph = circuit.network.graph
     for layer, tensor, size in zip(graph.layers, graph.tensors, graph.sizes, strict=True):
         is_repeated = size.units and tensor.size > tensor.channels
         has_several_bits = size.units and not all(graph.tensors[source].is_bits for source in layer.sources)
         if is_repeated or has_several_bits:
             return graph
-    return None if network.unrolls_cheaply else graph
+    return None if circuit.network.unrolls_cheaply else graph
 
 
 def steps_of(graph: Graph) -> int:
@@ -65,7 +65,7 @@ def steps_of(graph: Graph) -> int:
 
 def row_work(job: Job) -> int:
     """Estimate the work of one row, in multiply-adds or pins."""
-    graph = looped_graph(job)
+    graph = looped_graph(job.circuit)
     return steps_of(graph) if graph else len(job.circuit.netlist.pins)
 
 
@@ -78,7 +78,7 @@ class C(Software):
     def write(self, job: Job) -> Made:
         network = job.circuit.network
         cuts = cuts_of(network.encoder) if network.encoder else None
-        if graph := looped_graph(job):
+        if graph := looped_graph(job.circuit):
             texts = graph_to_c(graph, network.readout, job.top, cuts)
             resources = {"parameters": graph.size.parameters, "multiply_adds": graph.size.multiply_adds}
         else:
@@ -136,7 +136,7 @@ def run_checks(job: Job, preparers: dict[str, Callable[[], Subject]], simulator:
     """
     subjects = {}
     failed = []
-    if simulator and looped_graph(job) is None:
+    if simulator and looped_graph(job.circuit) is None:
         subjects["the simulator against the reference model"] = simulator_subject(job.circuit)
     for title, prepare in preparers.items():
         what = f"{title} against the reference model"

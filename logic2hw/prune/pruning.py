@@ -51,6 +51,8 @@ def prune(
     require(method == "votes" or label is not None, "a cone is that of one class", "Add --class.")
     require(max_loss is None or 0 <= max_loss <= 100, f"the loss cannot be {max_loss} points", "Give 0 to 100.")
     wanted = None if label is None else circuit.find_class(label)
+    if fit and wanted is None and _fits_as_loops(circuit, fit):
+        return Pruned(circuit, circuit, room=(fit.size(circuit), fit))
     if data is None:
         require(wanted is None and not max_loss, "--class and --max-loss need rows to fit to", "Add --data.")
         return _without_data(circuit, fit)
@@ -76,6 +78,18 @@ def prune(
     curve = [each.trial for each in tried]
     found = Estimate(len(bits), len(held_out), y is not None, judge.parent, chosen.trial, curve)
     return Pruned(chosen.circuit, circuit, wanted, found, room=room)
+
+
+def _fits_as_loops(circuit: Circuit, fit: Budget) -> bool:
+    """Pruning unrolls a net, and so undoes the loops that make it small. One too large for that must fit as it is."""
+    if not (fit.runs_as_loops and fit.runs_as_loops(circuit)):
+        return False
+    size = fit.size(circuit)
+    cause = f"it needs {size:,} {fit.unit}, there is room for {fit.limit:,}, and it is too large to prune"
+    remedy = "Choose a larger part, or train it with fewer weights or bits."
+    with about(circuit.path or "the model"):
+        require(size <= fit.limit or circuit.network.unrolls_cheaply, cause, remedy)
+    return size <= fit.limit
 
 
 def _without_data(circuit: Circuit, fit: Budget | None) -> Pruned:

@@ -66,10 +66,18 @@ class Pruned(Summarised):
     check: Check | None = None  # that the function is the same, where there was no data
     room: tuple[int, Budget] | None = None  # what it takes of a budget
 
+    @property
+    def _is_untouched(self) -> bool:
+        """Whether the model fitted as it was, so that nothing was unrolled or tried."""
+        return not (self.estimate or self.check)
+
+    def _sizes(self, circuit: Circuit) -> dict[str, int]:
+        return {"parameters": circuit.network.parameters} if self._is_untouched else Size.of(circuit)._asdict()
+
     def as_json(self) -> dict[str, Any]:
         result: dict[str, Any] = {"kind": self.circuit.network.kind, "class": self.label}
-        result |= Size.of(self.circuit)._asdict()
-        result["source"] = {"source_gates": self.source.network.source_gates} | Size.of(self.source)._asdict()
+        result |= self._sizes(self.circuit)
+        result["source"] = {"source_gates": self.source.network.source_gates} | self._sizes(self.source)
         if found := self.estimate:
             result |= found.chosen.as_json()
             result["source"] |= found.parent.as_json()
@@ -82,6 +90,9 @@ class Pruned(Summarised):
         return result
 
     def summary(self) -> dict[str, str]:
+        room = {"fits": f"{self.room[0]:,} of {self.room[1].limit:,} {self.room[1].unit}"} if self.room else {}
+        if self._is_untouched:
+            return room | {"note": "its loops fit, so this is the model as it was"}
         facts, lines = self.as_json(), {}
         if self.label is not None:
             lines["answers"] = f"yes or no for class {self.source.class_name(self.label)}"
@@ -95,8 +106,7 @@ class Pruned(Summarised):
             widths = "-".join(map(str, [self.circuit.network.inputs, *self.circuit.network.widths]))
             lines["parameters"] = f"{facts['parameters']:,}, from {source['parameters']:,}; the layers are {widths}"
         lines["cells"] = f"about {facts['estimated_cells']:,} four-input cells, from {source['estimated_cells']:,}"
-        if self.room:
-            lines["fits"] = f"{self.room[0]:,} of {self.room[1].limit:,} {self.room[1].unit}"
+        lines |= room
         if self.check:
             lines["check"] = str(self.check)
         if found := self.estimate:

@@ -14,3 +14,4 @@ class Budget(NamedTuple):
     unit: str
     size: Callable[[Circuit], int]
     pins: int = MAX_LUT_PINS  # of the LUTs that use this room best
+    runs_as_loops: Callable[[Circuit], bool] | None = None  # whether a circuit takes this room without being unrolled

@@ -12,7 +12,6 @@ from hypothesis import strategies as st
 
 import logic2hw
 from logic2hw import Circuit
-from logic2hw.deploy.fitting import budget
 from logic2hw.emit.c.loops import loops_of
 from logic2hw.emit.c.loops.staircases import Staircases, lines_of
 from logic2hw.emit.onnx import graph_to_onnx
@@ -76,8 +75,24 @@ def test_the_report_says_how_much_of_the_data_was_run(tmp_path):
 
 
 @pytest.mark.usefixtures("_no_unrolling")
-def test_flash_follows_the_weights():
-    assert 12_752 / 8 < budget("cortex-m4:8k").size(Circuit(Network(graph=binarized(28)))) < 8000
+def test_flash_follows_the_weights_and_pruning_to_fit_keeps_the_loops(cli, tmp_path):
+    Circuit(Network(graph=binarized(28))).save(tmp_path / "m.l2hw")
+    arguments = ("prune", tmp_path / "m.l2hw", "-o", tmp_path / "out.l2hw", "--fit")
+    assert 12_752 / 8 < cli(*arguments, "8k", "--json").json["fit"]["size"] < 4000
+    assert "the model as it was" in cli(*arguments, "8k").out
+    Circuit(Network(graph=residual(16, 16))).save(tmp_path / "m.l2hw")
+    assert "too large to prune" in cli(*arguments, "8k", status=2).err
+
+
+def test_the_real_net_of_two_bits_fits_20_kb(cli, corpus, tmp_path):
+    arguments = ("build", corpus / "lowbit/tfc-w2a2.onnx", "-o", tmp_path, "--target", "cortex-m4")
+    assert cli(*arguments, "--flash", 20_000, "--json").json["passed"]
+
+
+def test_the_real_residual_net_fits_100_kb_and_64_kb(cli, corpus, tmp_path):
+    arguments = ("build", corpus / "lowbit/resnet8-w8a8.onnx", "-o", tmp_path, "--target", "cortex-m4")
+    resources = cli(*arguments, "--flash", 100_000, "--ram", 64_000, "--json").json["resources"]
+    assert resources["instructions"] < 3 * 12_500_000
 
 
 @pytest.mark.parametrize(("name", "rows"), [("residual", 0), ("moved_channels", 0), ("scaled_channels", 1)])

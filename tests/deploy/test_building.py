@@ -1,7 +1,6 @@
 import json
 import re
 import subprocess
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -169,7 +168,7 @@ def test_an_interrupted_build_does_not_look_finished(model, out, monkeypatch):
 
     monkeypatch.setattr(Fpga, "place", interrupt)
     with pytest.raises(KeyboardInterrupt):
-        logic2hw.build(Circuit(replace(circuit.network, fires=True), model), out, target="ice40")
+        logic2hw.build(Circuit(nets.with_operator(circuit.network, 1, trained=False), model), out, target="ice40")
     report = json.loads((out / "report.json").read_text())
     assert (report["passed"], report["checks"]) == (False, [])
 

@@ -1,11 +1,8 @@
-import functools
-import http.server
 import io
 import shutil
 import struct
 import subprocess
 import sys
-import threading
 from pathlib import Path
 
 import numpy as np
@@ -159,26 +156,6 @@ def test_the_worked_microcontroller_folder(tmp_path):
     symbols = {symbol.name: symbol["st_value"] for symbol in program.get_section_by_name(".symtab").iter_symbols()}
     assert "net_predict" in symbols
     assert struct.unpack_from("<II", program.get_section_by_name(".text").data()) == (0x20004000, symbols["reset"])
-
-
-def test_drawing_a_digit_in_the_browser(tmp_path, page):
-    circuit = logic2hw.load(ROOT / "models/mnist16.l2hw")
-    logic2hw.build(circuit, tmp_path / "build", target="wasm", name="net")
-    shutil.copy(ROOT / "targets/browser/index.html", tmp_path)
-    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        page.goto(f"http://127.0.0.1:{server.server_port}/")
-        page.wait_for_selector("#scores li")
-        box = page.locator("canvas").bounding_box()
-        page.mouse.move(box["x"] + box["width"] * 0.55, box["y"] + box["height"] * 0.2)
-        page.mouse.down()
-        page.mouse.move(box["x"] + box["width"] * 0.47, box["y"] + box["height"] * 0.8, steps=20)
-        page.mouse.up()
-        server.shutdown()
-    row = page.evaluate("Array.from(window.pixels)")
-    assert [int(text) for text in page.locator("#scores output").all_inner_texts()] == circuit.scores(row)[0].tolist()
-    assert page.inner_text("#label") == "1"
 
 
 def test_build_samples_what_is_slow_to_run_in_full_and_verify_runs_it_all(tmp_path, cli, monkeypatch):

@@ -47,6 +47,22 @@ def digits(rows=1000, seed=0):
     return [*(f"r{row}c{column}" for row in range(7) for column in range(5)), "label"], np.column_stack([x, y])
 
 
+def customers(rows=600, seed=0):
+    """The lines of a table as people keep them: an id, a category, true and false, and gaps."""
+    random = np.random.default_rng(seed)
+    age = random.integers(18, 80, rows)
+    plan = random.choice(["basic", "family", "plus"], rows)
+    bill = random.uniform(10, 110, rows).round(2)
+    paid_late = random.random(rows) < 0.25
+    left = (bill - 70) / 15 + 1.5 * (plan == "basic") + paid_late - age / 60 + random.normal(0, 0.3, rows) > 0
+    ages = np.where(random.random(rows) < 0.08, "", age.astype(str))
+    columns = (1000 + np.arange(rows), ages, plan, bill, paid_late, np.where(left, "left", "stayed"))
+    return [
+        "id,age,plan,monthly bill,paid late,label",
+        *(",".join(map(str, row)) for row in zip(*columns, strict=True)),
+    ]
+
+
 TABLES = {
     "line": curve(lambda tenths: tenths),
     "sawtooth": curve(lambda tenths: 2 - abs(tenths % 4 - 2)),
@@ -65,6 +81,7 @@ def write_data(folder):
     folder.mkdir(parents=True, exist_ok=True)
     for name, (header, rows) in TABLES.items():
         np.savetxt(folder / f"{name}.csv", rows, "%g", ",", header=",".join(header), comments="")
+    (folder / "customers.csv").write_text("\n".join(customers()) + "\n")
 
 
 def command_of(name):

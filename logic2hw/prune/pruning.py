@@ -16,7 +16,7 @@ from logic2hw.prune import candidates
 from logic2hw.prune.exact import check_equal, equal_network
 from logic2hw.prune.judging import Judge
 from logic2hw.prune.result import Estimate, Pruned, Trial
-from logic2hw.rows import Data, read_rows
+from logic2hw.rows import Data, read_rows, with_labels
 from logic2hw.train.budget import Budget
 
 MAX_LOSS = 0.5
@@ -35,6 +35,7 @@ class _Tried(NamedTuple):
 def prune(
     circuit: Circuit,
     data: Data = None,
+    y: Data = None,
     *,
     label: int | str | None = None,
     max_loss: float | None = None,
@@ -58,7 +59,7 @@ def prune(
         return _without_data(circuit, fit)
     if method == "cone":
         require(circuit.network.outputs > 1, "a model with one output is its own cone", "Leave out --method.")
-    (bits, labels), (held_out, y) = _split(circuit, data, encoded, wanted, seed)
+    (bits, labels), (held_out, y) = _split(circuit, with_labels(data, y), encoded, wanted, seed)
     judge = Judge(circuit, held_out, y, wanted)
     if method == "cone" and wanted is not None:
         nets: Iterable[Circuit] = [candidates.fan_in_cone(circuit, bits, labels, wanted)]

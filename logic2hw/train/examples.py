@@ -162,6 +162,9 @@ class Problem:
 
     @classmethod
     def read(cls, data: Data, test: Data, hold_out: float | None, layout: Layout, seed: int) -> Self:
+        """Read, check and split the data, unless it is a problem already."""
+        if isinstance(data, cls):
+            return data
         require(seed >= 0, f"the seed cannot be {seed}", "Give 0 or more.")
         require(hold_out is None or 0 <= hold_out < 1, f"{hold_out} is no share to hold out", "Give 0 to 0.99.")
         require(test is None or not hold_out, "--test takes the place of --hold-out", "Give one of them.")

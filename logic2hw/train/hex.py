@@ -13,7 +13,7 @@ from logic2hw.formats import Layout
 from logic2hw.networks import HexGrid, Network
 from logic2hw.networks.hexgrid import OR, row_widths
 from logic2hw.networks.validation import require
-from logic2hw.rows import Data
+from logic2hw.rows import Data, with_labels
 from logic2hw.train.annealing import Schedule, anneal
 from logic2hw.train.encoding import encoded
 from logic2hw.train.exact import solve
@@ -35,6 +35,7 @@ class NoGridError(Logic2hwError):
 
 def train_hex(
     data: Data,
+    y: Data = None,
     *,
     rows: int | None = None,
     columns: int | None = None,
@@ -54,7 +55,7 @@ def train_hex(
     require(seed >= 0, f"the seed cannot be {seed}", "Give 0 or more.")
     require_positive(rows=rows, columns=columns, ramp=ramp, conflicts=conflicts)
     cooling = Schedule(**schedule)
-    examples = read_examples(data, Layout(label_column=label_column, header=header))
+    examples = read_examples(with_labels(data, y), Layout(label_column=label_column, header=header))
     if (examples.x.shape[1], examples.y.shape[1]) != (1, 1) or examples.legend.classes or examples.schema:
         raise InputError("a hex grid maps one number to one number", "Give two columns, x and y.", examples.source)
     columns = columns or _usual_columns(examples.x)

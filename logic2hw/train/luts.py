@@ -15,7 +15,7 @@ from logic2hw.errors import about
 from logic2hw.formats import Layout
 from logic2hw.netlist import MAX_LUT_PINS
 from logic2hw.networks import Encoder, Network
-from logic2hw.rows import Data
+from logic2hw.rows import Data, with_labels
 from logic2hw.train import lut_sizes
 from logic2hw.train.augmentation import choose_augmentation
 from logic2hw.train.batches import Augmentation, Batches, Lessons
@@ -51,6 +51,7 @@ _TRIMS = (0.5, REWIRED_SHARE)  # the shares of a run after which a net is cut do
 
 def train_luts(
     data: Data,
+    y: Data = None,
     *,
     fit: Budget | None = None,
     pins: int | None = None,
@@ -89,7 +90,7 @@ def train_luts(
     remedy = "Leave out --fit, --pins, --layers, --convolutions and --levels. `prune --fit` makes a model smaller."
     require(start is None or not is_shaped, "--from keeps the model's wiring and thresholds", remedy)
 
-    problem = Problem.read(data, test, hold_out, Layout(target_columns, label_column, header), seed)
+    problem = Problem.read(with_labels(data, y), test, hold_out, Layout(target_columns, label_column, header), seed)
     training = _Training(problem, fit, np.random.default_rng(seed))
     if start is None:
         net = training.new_net(pins or (fit.pins if fit else MAX_LUT_PINS), layers, convolutions, levels, tau)
@@ -113,10 +114,10 @@ def train_luts(
         return training.run(net, lessons, schedule, each_epoch, run)
 
 
-def train_gates(data: Data, **options: Any) -> Trained:
+def train_gates(data: Data, y: Data = None, **options: Any) -> Trained:
     """Train a net of two-input gates. This is `train_luts` with two pins, and takes its other keywords."""
     require("pins" not in options, "`train gates` does not take --pins", "Use `train luts`.")
-    return train_luts(data, pins=None if options.get("start") else 2, **options)
+    return train_luts(data, y, pins=None if options.get("start") else 2, **options)
 
 
 def _circuit(model: Model) -> Circuit:

@@ -14,7 +14,7 @@ from logic2hw.formats import Layout
 from logic2hw.networks import Network
 from logic2hw.networks.sigmoid import SigmoidNet, decisions
 from logic2hw.networks.validation import require
-from logic2hw.rows import Data
+from logic2hw.rows import Data, with_labels
 from logic2hw.train.dense import Dense, cross_entropy
 from logic2hw.train.encoding import expanded, fixed_point, medians, tabular
 from logic2hw.train.examples import Examples, Problem
@@ -33,6 +33,7 @@ _MOST_WEIGHTS = 2**22
 
 def train_mlp(
     data: Data,
+    y: Data = None,
     *,
     layers: str | Sequence[int] | None = None,
     epochs: int | None = None,
@@ -50,7 +51,9 @@ def train_mlp(
     require_positive(epochs=epochs, learning_rate=learning_rate)
     require((learning_rate or 0) <= 100, f"--learning-rate cannot be {learning_rate}", "Give one such as 0.05.")
     require(2 <= weight_bits <= 16, f"a weight cannot have {weight_bits} bits", "Give --weight-bits from 2 to 16.")
-    given = problem = Problem.read(data, test, hold_out, Layout(target_columns, label_column, header), seed)
+    given = problem = Problem.read(
+        with_labels(data, y), test, hold_out, Layout(target_columns, label_column, header), seed
+    )
     if schema := given.train.schema:
         fills = medians(given.train)
         problem = replace(given, train=expanded(given.train, fills), held=given.held and expanded(given.held, fills))

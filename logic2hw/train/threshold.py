@@ -9,7 +9,7 @@ from logic2hw.arrays import Array
 from logic2hw.formats import Layout
 from logic2hw.networks import dense_net
 from logic2hw.networks.validation import require
-from logic2hw.rows import Data
+from logic2hw.rows import Data, with_labels
 from logic2hw.train.encoding import encoded, thermometer
 from logic2hw.train.evolution import evolve, layers_of, parent_of
 from logic2hw.train.examples import Problem
@@ -27,6 +27,7 @@ _SAMPLE_NEURONS = 8  # an output, for data that is no table and so can be overfi
 
 def train_threshold(
     data: Data,
+    y: Data = None,
     *,
     hidden: Sequence[int] | None = None,
     weights: str = "ternary",
@@ -43,7 +44,7 @@ def train_threshold(
     """`hidden` gives the neurons of each hidden layer. Without it there is one, which grows until a table is met."""
     require(weights in WEIGHTS, f"--weights cannot be {weights!r}", f"Choose from {', '.join(WEIGHTS)}.")
     require_positive(generations=generations, population=population)
-    problem = Problem.read(data, test, hold_out, Layout(target_columns, label_column, header), seed)
+    problem = Problem.read(with_labels(data, y), test, hold_out, Layout(target_columns, label_column, header), seed)
     random = np.random.default_rng(seed)
     encoder, targets = thermometer(problem.train, levels), problem.targets()
     problem.check_held(encoder)

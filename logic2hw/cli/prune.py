@@ -29,7 +29,7 @@ def prune(
     as_json: Json = False,
 ) -> None:
     """Make a model smaller: with its function kept, within a loss of accuracy, or to fit a part."""
-    from logic2hw import prune as pruning
+    from logic2hw.prune import pruning
 
     check_output(output, (".l2hw", ".safetensors"), model, data)
     check_output(plot, (".png", ".svg"), model, data)

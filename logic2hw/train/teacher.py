@@ -6,6 +6,7 @@ from logic2hw.arrays import Array
 from logic2hw.checks import require
 from logic2hw.circuit import Circuit
 from logic2hw.errors import about
+from logic2hw.networks.tabular import Schema, schema_of
 from logic2hw.train.calibration import best_tau, chances
 from logic2hw.train.examples import Problem
 
@@ -24,6 +25,10 @@ def require_same_task(model: Circuit, problem: Problem, role: str) -> None:
         names = (network.legend.features, train.legend.features)
         cause = f"its features are not those of {train.source}, in the same order"
         require(not all(names) or names[0] == names[1], cause, remedy)
+        plain = Schema.plain(network.features)
+        known = schema_of(network.encoder) if network.encoder else plain
+        cause = f"its categories are not those of {train.source}"
+        require(known.categories == (train.schema or plain).categories, cause, remedy)
         if problem.classes:
             cause = f"it has {len(model.classes):,} classes, and {train.source} has {problem.classes:,}"
             require(model.classes == range(problem.classes), cause, remedy)

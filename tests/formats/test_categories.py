@@ -104,6 +104,13 @@ def test_the_other_trainers_take_a_frame_with_gaps(cli, tmp_path):
     cli("show", tmp_path / "m.l2hw", "-o", tmp_path / "m.svg")
 
 
+def test_a_teacher_must_number_the_categories_alike(model):
+    frame = pd.read_csv(MIXED)
+    assert train_gates(frame, start=model, teacher=model, epochs=2, noise=0).facts["accuracy"] > 0.7
+    with pytest.raises(InputError, match="its categories are not those of"):
+        train_gates(frame[frame["plan"] != "basic"], teacher=model)
+
+
 cells = st.sampled_from(["red", "dark, green", "none", "", "NA"]), st.sampled_from(["1.5", "-2", "", "?", "NaN"])
 
 

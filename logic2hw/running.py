@@ -110,25 +110,25 @@ def _compared_type(encoder: Encoder | None) -> np.dtype | None:
 def _quantizer(encoder: Encoder) -> Quantizer | None:
     """Say what an encoder does to float32 features, if it makes one number of each."""
     features = np.arange(encoder.features)
-    grid = np.zeros((4, encoder.features), np.float32)  # which takes any finite value
     if type(encoder) is Thermometer:
         if encoder.thresholds.itemsize < 4 or not np.array_equal(encoder.sources, features):
             return None
         edges = _above(encoder.thresholds) if encoder.strict else _at_or_above(encoder.thresholds)
-        return Quantizer(edges[:, None], features, grid)
+        return Quantizer(edges[:, None], features)
     if not isinstance(encoder, Binary) or type(encoder) not in (Binary, Levels):
         return None
     if encoder.edges is None or encoder.groups is None:
         top = 2**encoder.width - 1
-        grid[:] = np.array([0, 1, top, 0])[:, None]
-        return Quantizer(np.arange(top, dtype=np.float32)[None] + 0.5, np.zeros_like(features), grid)
+        whole = np.tile([[0], [1], [top], [0]], encoder.features)
+        return Quantizer(np.arange(top, dtype=np.float32)[None] + 0.5, np.zeros_like(features), whole)
+    grid = None
     if isinstance(encoder, Levels):
         values = encoder.values.astype(np.float64)
         last = values.shape[1] - 1
         density = last / (values[:, -1] - values[:, 0])
         if (np.abs(values).max(axis=1) * density).max() > _MOST_GRID_REACH:
             return None
-        grid[:] = np.broadcast_arrays(values[encoder.groups, 0], density[encoder.groups], last, _GRID_SLACK)
+        grid = np.array(np.broadcast_arrays(values[encoder.groups, 0], density[encoder.groups], last, _GRID_SLACK))
     return Quantizer(_at_or_above(encoder.edges), encoder.groups.astype(np.int64), grid)
 
 

@@ -16,6 +16,8 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from logic2hw.netlist import MAX_LUT_PINS
+
 Formula: TypeAlias = "int | tuple[Callable[[Any, Any], Any], Formula, Formula]"  # a pin, or an operator on two formulas
 
 LUT4, LUT6, ADD, ADD_INVERTED, COPY = range(5)
@@ -50,7 +52,7 @@ def _shortest_formulas() -> dict[int, Formula]:
 def _gate_classes() -> tuple[list[Gate], Any]:
     """One gate for all the functions that differ only in the order of their pins, and how to reach it from each."""
     gates = [Gate(1, 0)]
-    choices = np.zeros((4, 256, 4), np.uint8)  # [pins, table] is the operation, then the pin for each operand
+    choices = np.zeros((4, 256, 1 + MAX_LUT_PINS), np.uint8)  # at [pins, table]: the operation, and each operand's pin
     for table, formula in _shortest_formulas().items():
         used = [pin for pin in range(3) if any((table >> row ^ table >> (row ^ 1 << pin)) & 1 for row in range(8))]
         pins = len(used)
@@ -64,7 +66,20 @@ def _gate_classes() -> tuple[list[Gate], Any]:
     return gates, choices
 
 
+def _wide_gate(pins: int, set_pins: int) -> Gate:
+    """Return the AND of its first `set_pins` pins and of the others' complements, or with none set the OR of all."""
+    formula: Formula = 0
+    for pin in range(1, pins):
+        combine = operator.or_ if not set_pins else operator.and_ if pin < set_pins else _and_not
+        formula = (combine, formula, pin)
+    return Gate(pins, formula)
+
+
 GATES, GATE_CHOICES = _gate_classes()
+WIDE_GATES = np.zeros((MAX_LUT_PINS + 1, MAX_LUT_PINS + 1), np.uint8)  # the operation for [pins, set pins]
+for _pins in range(4, MAX_LUT_PINS + 1):  # pools are made of these
+    WIDE_GATES[_pins, : _pins + 1] = FIRST_GATE + len(GATES) + np.arange(_pins + 1)
+    GATES += [_wide_gate(_pins, set_pins) for set_pins in range(_pins + 1)]
 VOTING_GATES = [gate for gate in GATES if gate.pins == 2]  # they follow COPY
 FIRST_VOTING = FIRST_GATE + len(GATES)  # then two operations for each: ADD and ADD_INVERTED
 OPERATIONS = FIRST_VOTING + 2 * len(VOTING_GATES)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from logic2hw.arrays import Array, segment_sums
-from logic2hw.netlist import LUT, STEP, Netlist
+from logic2hw.netlist import LUT, MAX_LUT_PINS, STEP, Netlist
 from logic2hw.passes import fuse
 from logic2hw.passes.levels import levels_of
 from logic2hw.simulate import assembler
@@ -73,6 +73,7 @@ def _assemble(n: Netlist, with_scores: bool) -> _Assembled:
     small = is_lut & (sizes <= 3)
     choices = ops.GATE_CHOICES[sizes * small, (n.values & 255) * small]
     choices[~small, 0] = np.where(is_lut, np.where(sizes == 4, ops.LUT4, ops.LUT6), ops.ADD)[~small]
+    _choose_wide_gates(n, np.flatnonzero(is_lut & ~small), choices)
     keys = levels_of(n)[n.first_cell :] * 256 + choices[:, 0]
     if (is_step := n.kinds == STEP).any():
         order = np.lexsort((n.summing_cells, keys[n.summing_cells]))
@@ -92,6 +93,18 @@ def _assemble(n: Netlist, with_scores: bool) -> _Assembled:
     runs, records, slots = (int(state.counts[i]) for i in (assembler.RUNS, assembler.RECORDS, assembler.SLOTS))
     padded = np.concatenate([state.records[:records], np.zeros(MOST_AHEAD * ops.MOST_FIELDS, np.uint32)])
     return _Assembled(state.runs[:runs].copy(), padded, slots, is_read, state.slot_of, first_score)
+
+
+def _choose_wide_gates(n: Netlist, luts: Array, choices: Array) -> None:
+    """Give a LUT that is true in one row, or in all rows but the first, a gate that is far cheaper."""
+    pins = n.starts[luts + 1] - n.starts[luts]
+    tables = n.values[luts].view(np.uint64)
+    true_rows = np.bitwise_count(tables)
+    is_gate = (true_rows == 1) | (true_rows == 2**pins - 1)
+    rows = np.where(true_rows == 1, np.bitwise_count(tables - np.uint64(1)), 0)[is_gate]
+    is_clear = (rows[:, None] >> np.arange(MAX_LUT_PINS)) & 1 == 0
+    choices[luts[is_gate], 0] = ops.WIDE_GATES[pins[is_gate], np.bitwise_count(rows)]
+    choices[luts[is_gate], 1:] = np.argsort(is_clear, axis=1, kind="stable")
 
 
 def _voting_gates(n: Netlist, operations: Array, readers: Array) -> Array:

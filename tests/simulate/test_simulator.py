@@ -132,3 +132,13 @@ def test_gates_that_are_computed_as_they_are_counted(seed, votes):
     simulator = Simulator(graph.lower())
     for x in (nets.bits(3, 200), nets.bits(70, 200)):
         np.testing.assert_array_equal(simulator.scores(x), graph.forward(x))
+
+
+@pytest.mark.parametrize("pins", [4, 5, 6])
+def test_wide_ands_and_ors_in_every_polarity(pins):
+    one_row = np.uint64(1) << np.arange(2**pins, dtype=np.uint64)
+    functions = np.concatenate([one_row, one_row ^ np.uint64(2**2**pins - 1)])
+    builder = GraphBuilder([pins])
+    graph = builder.finish(builder.apply(Luts(np.tile(np.arange(pins), (len(functions), 1)), functions), builder.input))
+    x = nets.all_rows(pins)
+    np.testing.assert_array_equal(Simulator(graph.lower()).scores(x), graph.forward(x))

@@ -29,7 +29,7 @@ from logic2hw.simulate.layers.weights import MOST_BYTE_WEIGHT, are_signs, dot_pa
 from logic2hw.simulate.loops.program import LANES, MOST_POSITIONS, Lane, Operation, Part, Step, Storage
 
 PLANNED = (Wiring, Linear, Votes, Add, Thresholds, Maximum, Luts, Concat)  # the operators that have loops
-CHUNK_BYTES = 2**14  # of sums
+CHUNK_BYTES = 2**15  # of sums
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from logic2hw.simulate.loops.kernel import runner
 from logic2hw.simulate.loops.program import LANES, Header, Lane, Reading, Step, Storage
 
 _BLOCK_VALUES = 2**20  # in all the tensors of a block
-_MOST_BLOCK_ROWS = 32
+_MOST_BLOCK_ROWS = 64
 _CHUNK_WORK = 2**27  # multiply-adds that a thread takes on at a time: about 0.2 ms
 _VALUE_WORK = 64  # what computing or reading a value costs, in multiply-adds
 _BYTE_TOP = 255
@@ -26,7 +26,8 @@ class Quantizer(NamedTuple):
 
     edges: Array  # float32 (groups, steps), rising
     groups: Array  # the row of edges of each feature
-    grid: Array  # float32 (4, features): the first value allowed, 1 / the step or else 0, the last index, the slack
+    # (4, features): the first value allowed, 1 / the step, the last index and the slack. None allows any finite value.
+    grid: Array | None = None
 
 
 class LayerSimulator(Batches[Array]):
@@ -142,7 +143,7 @@ class LayerSimulator(Batches[Array]):
         self._cut_reader = None if cuts is None else memory.integers(cutter(cuts, _BYTE_TOP))
         self._float_reader = None
         if quantizer:
-            grid = memory.constant(by_vector(quantizer.grid, np.float32))
+            grid = 0 if quantizer.grid is None else memory.constant(by_vector(quantizer.grid, np.float32))
             bound = np.full((len(quantizer.edges), 1), np.finfo(np.float32).max)
             levels = Levels(quantizer.edges, quantizer.groups, -bound, bound)
             step = with_levels(memory, reader(Reading.QUANTIZE, 4 * self._count)._replace(grid=grid), levels)

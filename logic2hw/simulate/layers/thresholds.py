@@ -10,9 +10,8 @@ import numpy as np
 
 from logic2hw.arrays import Array
 from logic2hw.simulate.layers.memory import Memory, by_vector
-from logic2hw.simulate.loops.program import Mode, Step, Storage
+from logic2hw.simulate.loops.program import FEW_LEVELS, Mode, Step, Storage
 
-_ALWAYS_COUNTED = 3  # thresholds
 _PROBE_COST = 15  # in comparisons
 
 
@@ -42,14 +41,23 @@ def with_levels(memory: Memory, step: Step, levels: Levels) -> Step:
     """Make a step add to its results the number of thresholds that its sums reach."""
     thresholds = levels.thresholds
     steps = thresholds.shape[1]
-    if steps > _ALWAYS_COUNTED:
+    if steps > FEW_LEVELS:
         repeats = _repeats(thresholds)
         distinct = levels._replace(thresholds=thresholds[:, ::repeats])
         line, under, probes = _best_line(distinct)
         if probes * _PROBE_COST < steps:
             return _searching(memory, step._replace(repeats=repeats, steps=steps), distinct, line, under, probes)
+    mode = Mode.BIT if step.storage == Storage.BITS else Mode.FEW if steps <= FEW_LEVELS else Mode.COUNT
+    if mode == Mode.FEW:
+        thresholds = np.pad(thresholds, [(0, 0), (0, FEW_LEVELS - steps)], constant_values=_extremes(thresholds)[1])
     table = memory.constant(by_vector(thresholds[levels.rows].T, thresholds.dtype))
-    return step._replace(mode=Mode.BIT if step.storage == Storage.BITS else Mode.COUNT, levels=steps, table=table)
+    return step._replace(mode=mode, levels=steps, table=table)
+
+
+def _extremes(thresholds: Array) -> tuple[float, float]:
+    """Return a threshold of this type that is always reached, and one that never is."""
+    dtype = thresholds.dtype
+    return (-np.inf, np.inf) if dtype.kind == "f" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
 
 
 def _repeats(thresholds: Array) -> int:
@@ -60,10 +68,9 @@ def _repeats(thresholds: Array) -> int:
 
 def _searching(memory: Memory, step: Step, levels: Levels, line: _Line, under: int, probes: int) -> Step:
     """Entry `i` of a row is the threshold of the level `i - under`. Before the first, all are reached."""
-    dtype = levels.thresholds.dtype
-    always, never = (-np.inf, np.inf) if dtype.kind == "f" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+    always, never = _extremes(levels.thresholds)
     rows, steps = levels.thresholds.shape
-    table = np.full((rows, under + 1 + steps + 2**probes), never, dtype)
+    table = np.full((rows, under + 1 + steps + 2**probes), never, levels.thresholds.dtype)
     table[:, : under + 1] = always
     table[:, under + 1 :][:, :steps] = levels.thresholds
     fields = [field[levels.rows, 0].view(np.int32) for field in line]

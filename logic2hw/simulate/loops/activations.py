@@ -5,8 +5,18 @@ from typing import Any
 
 from llvmlite import ir
 
-from logic2hw.simulate.llvm import F32, I32, I64, Value, Variable, choices, inlined, repeat
-from logic2hw.simulate.loops.program import ELEMENTS, LANE_TYPES, LANES, ROUNDER, Mode, Record, Step, Storage
+from logic2hw.simulate.llvm import F32, I32, I64, Value, Variable, choices, inlined, repeat, when
+from logic2hw.simulate.loops.program import (
+    ELEMENTS,
+    FEW_LEVELS,
+    LANE_TYPES,
+    LANES,
+    ROUNDER,
+    Mode,
+    Record,
+    Step,
+    Storage,
+)
 
 Activation = Callable[[Value], Value]
 
@@ -19,42 +29,45 @@ def activate(constants: Value, offset: Value, work: Value, sums: Value, first: V
     """Write `count` results, from the pooled position `first` on."""
     step = Record(Step, constants, offset)
     for element in choices(step.lane, LANE_TYPES):
+        if element != F32:
+            with when(step.pool.compare(">", 1)):
+                _pool(step, sums, count, element)
         for mode in choices(step.mode, list(Mode)):
             if (element, mode) == (F32, Mode.KEEP):
                 continue
-            with repeat(step.vectors) as vector:
-                activation = _ACTIVATIONS[mode](step, vector, element)
-                column = sums + vector * (LANES * _size(element))
-                for is_pooled in choices(step.pool.compare(">", 1).to(I64, signed=False), (False, True)):
+            for storage in [Storage.BITS] if mode == Mode.BIT else choices(step.storage - 1, list(ELEMENTS)):
+                with repeat(step.vectors) as vector:
+                    activation = _ACTIVATIONS[mode](step, vector, element)
+                    column = sums + vector * (LANES * _size(element))
                     with repeat(count) as position:
-                        greatest = _pooled(step, column, position, element, is_pooled)
-                        target = work + step.entry("targets", first + position)
-                        _store(step, target, vector, activation(greatest), mode)
+                        target = work + step.entry("targets", first + position) + vector * (LANES * storage.bits // 8)
+                        results = activation((column + position * step.pool * step.pitch).load(_sums_type(element)))
+                        target.store(_stored(step, results, storage))
 
 
 def _size(element: Any) -> int:
     return 8 if element == I64 else 4
 
 
-def _pooled(step: Record, column: Value, position: Value, element: Any, is_pooled: bool) -> Value:
-    kind = ir.VectorType(element, LANES)
-    address = column + position * step.pool * step.pitch
-    greatest = Variable(address.load(kind))
-    if is_pooled:
+def _sums_type(element: Any) -> Any:
+    return ir.VectorType(element, LANES)
+
+
+def _pool(step: Record, sums: Value, count: Value, element: Any) -> None:
+    """Leave each pool's greatest sums in its first position."""
+    with repeat(step.vectors) as vector, repeat(count) as position:
+        address = sums + position * step.pool * step.pitch + vector * (LANES * _size(element))
+        greatest = Variable(address.load(_sums_type(element)))
         with repeat(step.pool - 1) as tap:
-            greatest.set(greatest.get().at_least((address + (tap + 1) * step.pitch).load(kind)))
-    return greatest.get()
+            greatest.set(greatest.get().at_least((address + (tap + 1) * step.pitch).load(_sums_type(element))))
+        address.store(greatest.get())
 
 
-def _store(step: Record, target: Value, vector: Value, results: Value, mode: Mode) -> None:
-    if mode == Mode.BIT:
-        (target + vector * (LANES // 8)).store(results.cast(ir.IntType(LANES)))
-        return
-    for storage in choices(step.storage, list(Storage)):
-        if storage != Storage.BITS:
-            element = ELEMENTS[storage]
-            shifted = results.to(element) + step.shift.to(element).splat(LANES)
-            (target + vector * (LANES * storage.bits // 8)).store(shifted)
+def _stored(step: Record, results: Value, storage: Storage) -> Value:
+    if storage == Storage.BITS:
+        return results.cast(ir.IntType(LANES))
+    element = ELEMENTS[storage]
+    return results.to(element) + step.shift.to(element).splat(LANES)
 
 
 def _keep(step: Record, vector: Value, element: Any) -> Activation:
@@ -62,8 +75,22 @@ def _keep(step: Record, vector: Value, element: Any) -> Activation:
 
 
 def _bit(step: Record, vector: Value, element: Any) -> Activation:
-    thresholds = (step.address("table") + vector * (LANES * _size(element))).load(ir.VectorType(element, LANES))
+    thresholds = (step.address("table") + vector * (LANES * _size(element))).load(_sums_type(element))
     return lambda sums: sums.compare(">=", thresholds)
+
+
+def _few(step: Record, vector: Value, element: Any) -> Activation:
+    size = LANES * _size(element)
+    table = step.address("table") + vector * (FEW_LEVELS * size)
+    rows = [(table + level * size).load(_sums_type(element)) for level in range(FEW_LEVELS)]
+
+    def count(sums: Value) -> Value:
+        reached = sums.constant(0, _WORDS)
+        for level, thresholds in enumerate(rows, 1):
+            reached = sums.compare(">=", thresholds).choose(reached.constant(level), reached)
+        return reached
+
+    return count
 
 
 def _count(step: Record, vector: Value, element: Any) -> Activation:
@@ -99,11 +126,11 @@ def _search(step: Record, vector: Value, element: Any) -> Activation:
 
 
 def _look_up(table: Value, indices: Value, element: Any) -> Value:
-    found = table.constant(0, ir.VectorType(element, LANES))
+    found = table.constant(0, _sums_type(element))
     for lane in range(LANES):
         address = table + indices.lane(lane).to(I64, signed=False) * _size(element)
         found = found.with_lane(lane, address.load(element))
     return found
 
 
-_ACTIVATIONS = {Mode.KEEP: _keep, Mode.BIT: _bit, Mode.COUNT: _count, Mode.SEARCH: _search}
+_ACTIVATIONS = {Mode.KEEP: _keep, Mode.BIT: _bit, Mode.FEW: _few, Mode.COUNT: _count, Mode.SEARCH: _search}

@@ -18,6 +18,7 @@ HAS_AVX2 = has_avx2()
 HAS_BYTE_DOT = ("+avx512vnni" if REGISTER_BYTES == 64 else "+avxvnni") in FEATURES
 HAS_WORD_POPCOUNT = "+avx512vpopcntdq" in FEATURES
 MOST_POSITIONS = 8  # that a dot product takes at once
+FEW_LEVELS = 3  # thresholds that stay in registers
 ROUNDER = 1.5 * 2**23  # adding it to a small float32 leaves the nearest integer in the low bits
 
 
@@ -83,8 +84,9 @@ class Mode(IntEnum):
 
     KEEP = 0
     BIT = 1  # whether they reach one threshold, stored as bits
-    COUNT = 2  # how many thresholds they reach, comparing with each
-    SEARCH = 3  # the same, by a guess along a line and then a binary search
+    FEW = 2  # how many of `FEW_LEVELS` thresholds they reach
+    COUNT = 3  # the same for any number, comparing with each
+    SEARCH = 4  # the same, by a guess along a line and then a binary search
 
 
 class Reading(IntEnum):
@@ -134,7 +136,9 @@ class Step(NamedTuple):
     shift: int = 0  # is added to each result
     reading: int = 0
     top: int = 0  # the greatest byte that the rows may hold
-    grid: int = 0  # for each vector: the first value that floats may have, 1 / their step, the last index, the slack
+    # 0 if floats need only be finite. Otherwise,
+    # for each vector: the first value that floats may have, 1 / their step, the last index, the slack.
+    grid: int = 0
 
 
 class Header(NamedTuple):

@@ -43,16 +43,23 @@ def off_grid(constants: Value, offset: Value, rows: Value, count: Value) -> Valu
     """Returns 1 if any float of `count` rows is not finite, or not near enough to a value that it may have."""
     step = Record(Step, constants, offset)
     strays = Variable(rows.constant(0, ir.VectorType(I32, LANES)))
-    with repeat(count) as row, repeat(step.vectors) as vector:
-        grid = step.address("grid") + vector * (4 * 4 * LANES)
-        first, density, last, slack = ((grid + 4 * LANES * field).load(FLOATS) for field in range(4))
-        source = rows + row * step.pitch + vector * (4 * LANES)
-        (source + _AHEAD).prefetch(1)
-        index = (source.load(FLOATS) - first) * density
-        miss = index - (index.at_least(0.0).at_most(last) + ROUNDER - ROUNDER)
-        is_near = miss.intrinsic(f"fabs.v{LANES}f32", FLOATS).compare("<=", slack)
-        strays.set(is_near.choose(strays.get(), 1))
+    for has_grid in choices(step.grid.compare("!=", 0).to(I64, signed=False), (False, True)):
+        with repeat(count) as row, repeat(step.vectors) as vector:
+            source = rows + row * step.pitch + vector * (4 * LANES)
+            (source + _AHEAD).prefetch(1)
+            values = source.load(FLOATS)
+            miss = _grid_miss(step, vector, values) if has_grid else values - values
+            strays.set(strays.get() | miss.cast(strays.get().ir.type))
     return strays.get().nonzero()
+
+
+def _grid_miss(step: Record, vector: Value, values: Value) -> Value:
+    """Return 0 in the lanes that are near enough."""
+    grid = step.address("grid") + vector * (4 * 4 * LANES)
+    first, density, last, slack = ((grid + 4 * LANES * field).load(FLOATS) for field in range(4))
+    index = (values - first) * density
+    miss = index - (index.at_least(0.0).at_most(last) + ROUNDER - ROUNDER)
+    return miss.intrinsic(f"fabs.v{LANES}f32", FLOATS).compare("<=", slack).choose(values.constant(0.0), 1.0)
 
 
 @inlined

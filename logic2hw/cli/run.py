@@ -54,6 +54,9 @@ def run(
         board = run_on_board(circuit, rows.samples, Link(port, baud, raw_inputs, raw_format))
         correct = correct_on_board(circuit, rows, board)
     result, lines = _summary(rows, correct)
+    if model.round_weights:
+        result["reading"] = circuit.reading
+        lines["weights"] = circuit.reading["assumed"][-1]
     if (close_calls := circuit.close_calls(rows.samples)) is not None:
         result["close_calls"] = close_calls
         lines["rounding"] = f"decides a comparison of the source on {close_calls:,} of {len(rows):,} rows"

@@ -13,6 +13,7 @@ from logic2hw.networks.validation import require
 from logic2hw.wording import counted
 
 _MOST_EXCUSED = 1 / 2  # of the rows, by a tie or by rounding
+_SELDOM = 1 / 20  # of the rows. In a large net of several bits, all have a close call, and few are changed by it.
 _ROUNDINGS = 8  # by which the source's floats may be off, in units of their last place
 _FLOAT32_TOLERANCE = 1e-4  # a long float sum is off by many of those
 
@@ -77,7 +78,7 @@ def compare(network: Network, expect: Expectation) -> Comparison:
         return Comparison(wrong, tied, np.zeros_like(wrong))
     close = has_close_call(network, samples)
     rounded = close & (wrong | tied)
-    if close.mean() > _MOST_EXCUSED:  # The other rows are too few to confirm anything.
+    if close.mean() > _MOST_EXCUSED and rounded.mean() > _SELDOM:  # The other rows are too few to confirm anything.
         return Comparison(wrong, tied, rounded)
     return Comparison(wrong & ~rounded, tied & ~rounded, rounded)
 

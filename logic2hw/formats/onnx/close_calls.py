@@ -25,12 +25,12 @@ def without_chance_zeros(x: Traced, edges: Edges) -> Edges:
     starts = edges.cuts[lower]
     lasts = edges.cuts[lower + 1] - 1
     errors = x.errors(starts, kinds)
-    vanishes = (x.at(lasts - errors, kinds) == edges.before[lower]) & (
-        x.at(starts + errors, kinds) == edges.after[lower + 1]
-    )
+    falls_back = x.at(lasts - errors, kinds) == edges.before[lower]
+    moves_on = x.at(starts + errors, kinds) == edges.after[lower + 1]
+    vanishes = errors.all() and falls_back.all() and moves_on.all()
+    are_few = (starts == lasts).all() and len(lower) <= _BY_CHANCE * len(counts)
     share = rounding.chances(lasts - starts + 1, x.integers.spread[kinds]).sum() / len(counts)
-    is_rare = share < rounding.RARE or ((starts == lasts).all() and len(lower) <= _BY_CHANCE * len(counts))
-    if not (errors.all() and vanishes.all() and is_rare):
+    if not vanishes or not (are_few or share < rounding.RARE):
         return edges
     after = edges.after.copy()
     after[lower] = after[lower + 1]
@@ -60,9 +60,7 @@ class CloseCalls:
         if not is_close.any():
             return
         if not self._accepted:
-            chances = rounding.chances(np.maximum(ends - firsts, 0), x.integers.spread[edges.kinds])
-            comparisons = len(x.kinds) * edges.counts(1).max()
-            rounding.require_rare(x.origin.title, chances @ np.bincount(x.kinds)[edges.kinds] / comparisons)
+            rounding.require_rare(x.origin.title, _share(x, edges, np.maximum(ends - firsts, 0)))
         self._count(layers, x, edges.take(is_close), firsts[is_close], ends[is_close])
 
     def _count(self, layers: Layers, x: Traced, edges: Edges, firsts: Array, ends: Array) -> None:
@@ -81,15 +79,26 @@ class CloseCalls:
             table = np.full((len(x.low) + 1, places.max() + 1), layers.tensors[source].greatest + 1)
             table[edges.kinds, places] = bounds
             reached.append(layers.thresholds(source, np.sort(table, axis=1)[channel_rows]))
-        self._counts.append(_total(layers, _total(layers, layers.add(reached, [1, -1])), flat=True))
+        by_position = _total(layers, layers.add(reached, [1, -1]))
+        self._counts.append(_total(layers, layers.flatten(by_position)))
 
     def counter(self, layers: Layers) -> Graph | None:
         """Return a graph on the same inputs whose one score counts a row's close calls, if there can be any."""
         return layers.finish(layers.add(self._counts)) if self._counts else None
 
 
-def _total(layers: Layers, source: int, flat: bool = False) -> int:
-    """Add up the channels at each position, or all the values."""
-    if flat:
-        source = layers.flatten(source)
+def _share(x: Traced, edges: Edges, widths: Array) -> float:
+    """Estimate the share of all comparisons that are close calls, if each edge has so many doubtful sums.
+
+    A sum can lie at the peak of its distribution for one edge, but not for all of a long row of them.
+    """
+    counts = edges.counts(len(x.low))
+    firsts = np.arange(len(edges.kinds)) - edges.places()
+    spans = edges.cuts[firsts + counts[edges.kinds] - 1] - edges.cuts[firsts]
+    chances = np.minimum(rounding.chances(widths, x.integers.spread[edges.kinds]), widths / (spans + 1))
+    return float(chances @ np.bincount(x.kinds)[edges.kinds] / (len(x.kinds) * counts.max()))
+
+
+def _total(layers: Layers, source: int) -> int:
+    """Add up the channels at each position."""
     return layers.dense(source, np.ones((1, layers.tensors[source].channels), np.int8))

@@ -17,6 +17,7 @@ from logic2hw.graph.operators.thresholds import MAX_STEPS
 from logic2hw.networks.validation import require, require_at_most
 
 _BYTE = 256
+_FLOAT64_ROUNDING = 2.0**-44
 _SAMPLES = 17  # integers at which a straight tensor is compared with its line
 
 
@@ -33,16 +34,9 @@ class Codes:
     step: Array
     error: Array  # by which the source's own float may miss that value
 
-    def shifts(self, unit: Array) -> tuple[Array, Array]:
-        """Return each base and each error in this unit. A base that only rounding keeps from a half is that half."""
-        shift = self.base / unit
-        error = self.error / np.abs(unit)
-        if not error.any():
-            return shift, error
-        halves = np.rint(2 * shift) / 2
-        distance = np.abs(shift - halves)
-        is_half = distance <= 2 * error + ROUNDING * np.abs(shift)
-        return np.where(is_half, halves, shift), error + distance * is_half
+    def shifts(self, unit: Array) -> Array:
+        """Return each base in this unit."""
+        return _to_halves(self.base / unit, _FLOAT64_ROUNDING)
 
     def take(self, places: Array) -> "Codes":
         return Codes(self.layer, self.owners[places], self.base[places], self.step[places], self.error[places])
@@ -65,7 +59,7 @@ class Codes:
     def traced(self, layers: Layers, origin: Origin, shape: tuple[int, ...], dtype: np.dtype) -> Traced:
         """Return the same values as a traced tensor."""
         unit = np.where(self.step != 0, self.step, np.abs(self.step).max() or 1)
-        columns = (*self.ranges(layers), unit, *self.shifts(unit))
+        columns = (*self.ranges(layers), unit, self.shifts(unit), self.error / np.abs(unit))
         kinds = kinds_of(*columns)
         low, high, unit, shift, error = (per_kind(kinds, column) for column in columns)
         integers = Integers.exact(low, high)._replace(unit=unit, shift=shift, fixed_error=error)
@@ -95,6 +89,7 @@ def codes_of(layers: Layers, x: Traced, close_calls: CloseCalls) -> Codes:
     top = np.rint((np.maximum(first, last) - base) / step)
     base = np.where(varies, base + counts_down * top * step, first)
     step = np.where(counts_down, -step, step)
+    base = _on_levels(base, step * varies)
 
     table, misfit = _thresholds(x, edges, signs, base, step)
     rows, is_constant = _rows(layers, x, table, signs, varies)
@@ -114,12 +109,24 @@ def codes_of(layers: Layers, x: Traced, close_calls: CloseCalls) -> Codes:
 def _as_they_are(x: Traced) -> Codes:
     step, base = x.line()
     require(np.isfinite([step, base]).all(), "its input can be NaN or infinite", "Export an earlier checkpoint.")
+    if not x.origin.epsilon:  # The line of the source's input runs through rounded floats.
+        base = _on_levels(base, step)
     samples = np.linspace(x.low, x.high, _SAMPLES).astype(np.int64)
     misfit = np.abs(x.at(samples).astype(float) - (base + step * samples)).max(axis=0)
     carried = x.errors(samples, np.arange(len(step))).max(axis=0) * np.abs(step)
     error = misfit + carried + _noise(x, *x.ends())
     owners = np.where(((step != 0) | ((x.low == 0) & (x.high == 0)))[x.kinds], x.owners, ZERO)
     return Codes(x.origin.layer, owners, base[x.kinds], step[x.kinds], error[x.kinds])
+
+
+def _on_levels(base: Array, step: Array) -> Array:
+    """Move each base that only float32 rounding keeps from a whole or a half number of steps."""
+    return np.where(step == 0, base, _to_halves(base / step, ROUNDING) * step)
+
+
+def _to_halves(values: Array, tolerance: float) -> Array:
+    halves = np.rint(2 * values) / 2
+    return np.where(np.abs(values - halves) <= tolerance * np.maximum(np.abs(values), 1), halves, values)
 
 
 def _noise(x: Traced, first: Array, last: Array) -> Array:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -21,20 +22,30 @@ def added(
 ) -> Traced:
     """Add the parts, each times its sign, in a unit that divides all their steps."""
     owners, layout = _layout(layers, parts)
-    parts = [part.take(np.argsort(owners)) for part in parts]
+    order = np.argsort(owners)
+    parts = [
+        replace(part, base=sign * part.base, step=sign * part.step).take(order)
+        for sign, part in zip(signs, parts, strict=True)
+    ]
     if any(part.channel_steps(layout[-1]) is None for part in parts):
         layout = (len(owners),)
     channels = layout[-1]
-    steps = np.array([part.channel_steps(channels) for part in parts]) * np.array(signs)[:, None]
+    steps = np.array([part.channel_steps(channels) for part in parts])
     sizes = np.array([np.abs(part.ranges(layers)).reshape(-1, channels).max(axis=0) for part in parts])
     factors, unit = _factors(steps, sizes)
     sources = [layers.arranged(part.layer, part.owners.reshape(layout)) for part in parts]
     layer = layers.add(sources, factors[:, :1] if (factors == factors[:, :1]).all() else factors, name=title)
 
     positions = math.prod(layout[:-1])
-    misfit = (np.abs(steps - factors * unit) * sizes).sum(axis=0)
-    base = np.sum([sign * part.base for sign, part in zip(signs, parts, strict=True)], axis=0)
-    error = np.sum([part.error for part in parts], axis=0) + np.tile(misfit, positions)
+    base = np.zeros(len(owners))
+    error = np.zeros(len(owners))
+    for part, step, size, factor in zip(parts, steps, sizes, factors, strict=True):
+        # A part is taken at the scale that its factor has, so that its 0 stays 0.
+        shift = part.shifts(np.tile(step, positions)).reshape(positions, channels)
+        taken_step = factor * unit
+        kept_step = np.where(factor == 0, step, taken_step)
+        base += (shift * kept_step).ravel()
+        error += part.error + (np.abs(step - taken_step) * size + np.abs((step - kept_step) * shift)).ravel()
     total = Codes(layer, np.arange(len(owners)), base, np.tile(unit, positions), error)
     return total.take(owners).traced(layers, Origin(layer, title, epsilon_of(dtype)), shape, dtype)
 

@@ -105,7 +105,7 @@ def inner(shape: tuple[int, ...], sides: list[tuple[int, int]]) -> tuple[slice, 
     return tuple(slice(before, length - after) for length, (before, after) in zip(shape, sides, strict=False))
 
 
-def widened_window(window: Window, sides: list[tuple[int, int]], fill: int = 0) -> Window:
+def widened_window(window: Window, sides: list[tuple[int, int]]) -> Window:
     """Return the window with this much more padding."""
     padding = np.add(sides, np.transpose([window.before, window.after]))
-    return Window.of(window.kernel, window.strides, window.dilations, padding.tolist(), fill)
+    return Window.of(window.kernel, window.strides, window.dilations, padding.tolist())

@@ -1,6 +1,7 @@
 """Matrix products, convolutions and sum poolings of traced tensors, as integer sums of codes."""
 
 import math
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +19,8 @@ from logic2hw.graph import ZERO, Linear, Window
 from logic2hw.graph.tensor import narrowed
 from logic2hw.networks.validation import require, require_finite
 
-_FINE = 2**16  # parts of a unit, in which an edge's bias is given if it is no half
+_MOST_PARTS = 2**16  # into which the unit of a sum is cut, for the bias of its edges
+_RESOLUTION = 2**25  # parts in a sum's standard deviation, from which the rounding of a bias is below float32's
 
 
 class _Channels(NamedTuple):
@@ -29,11 +31,29 @@ class _Channels(NamedTuple):
     error: Array  # in steps
     low: Array
     high: Array
+    shifts: Array  # of every element, in the input's shape
 
     @property
     def peak(self) -> Array:
         """The greatest size of a value, in steps."""
         return np.asarray(np.maximum(np.abs(self.low + self.shift), np.abs(self.high + self.shift)))
+
+
+class _Operands(NamedTuple):
+    """What the weights apply to."""
+
+    layer: int
+    extras: Array  # what each element of the padded input has beyond its code and its channel's shift
+    places: Array | None = None  # of each input in that layer, if the weights are to be put in its order
+
+
+class _Bias(NamedTuple):
+    """What the extras add to each sum. The part that differs by position goes into the layer, to leave none."""
+
+    of_middle: Array  # for each channel
+    of_edges: Array  # beyond that, in whole parts
+    parts: int = 1  # into which the unit of the sums is cut
+    misfit: float = 0  # in parts
 
 
 def integer_sums(
@@ -43,53 +63,46 @@ def integer_sums(
     require_finite(weights, "its weights")
     codes = reading.codes(x)
     layers = reading.layers
-    channels, shifts = _channels(layers, codes, x.shape)
+    channels = _channels(layers, codes, x.shape)
     filters, error = _filters(reading, node, weights, channels)
-    integers = filters.integers
-    index = codes.owners.reshape(x.shape)
+    matrix = filters.integers.reshape(weights.shape)
+    spread = np.sqrt(_weighed(_squares(filters.integers), even_spread(channels.high - channels.low) ** 2))
 
-    source, extras = _operands(layers, codes.layer, index, shifts, channels, window, node.title)
-    bias: Array = np.zeros(filters.unit.size)
-    if extras.any():
-        unpadded = window and Window.of(window.kernel, window.strides, window.dilations)
-        bias = weighted_sums(extras, integers.reshape(weights.shape).astype(float), unpadded)
-    middle = bias[tuple(side // 2 for side in bias.shape[:-1])]
-    parts = _parts_of_a_unit(bias - middle)
-    matrix = (integers if parts == 1 else narrowed(integers.astype(np.int64) * parts)).reshape(weights.shape)
-    if source is None:
-        source, matrix = layers.flatten(codes.layer), _in_stored_order(layers, codes.layer, index, matrix)
-    edge_bias = np.rint((bias - middle) * parts).astype(np.int64)
-    linear = Linear(matrix, narrowed(edge_bias if edge_bias.any() else np.zeros(len(middle), np.int64)), trained)
-    layer = layers.apply(linear, source, name=node.title)
+    operands = _operands(layers, codes, channels, window, node.title)
+    bias = _bias(operands.extras, matrix, window, spread)
+    if bias.parts > 1:
+        matrix = narrowed(matrix.astype(np.int64) * bias.parts)
+    if operands.places is not None:
+        matrix = _in_stored_order(matrix, operands.places, layers.tensors[operands.layer].size)
+    layer = layers.apply(Linear(matrix, bias.of_edges, trained), operands.layer, name=node.title)
 
     tensor = layers.tensors[layer]
     low, high = tensor.channel_ranges()
-    described = Integers(
+    integers = Integers(
         low=low,
         high=high,
-        unit=filters.unit.ravel() / parts,
-        shift=(_weighed(integers, channels.shift) + middle) * parts,
-        spread=np.sqrt(_weighed(_squares(integers), even_spread(channels.high - channels.low) ** 2)) * parts,
-        fixed_error=error.fixed * parts,
+        unit=filters.unit.ravel() / bias.parts,
+        shift=(_weighed(filters.integers, channels.shift) + bias.of_middle) * bias.parts,
+        spread=spread * bias.parts,
+        fixed_error=error.fixed * bias.parts + bias.misfit,
         relative_error=error.relative,
     )
-    origin = Origin(layer, node.title, epsilon_of(weights.dtype), _per_bit(channels, parts))
-    owners = np.arange(tensor.size)
+    origin = Origin(layer, node.title, epsilon_of(weights.dtype), _per_bit(channels, bias.parts))
     kinds = np.tile(np.arange(tensor.channels), math.prod(tensor.positions))
-    return Traced.scaled(origin, tensor.shape, weights.dtype, owners, kinds, described)
+    return Traced.scaled(origin, tensor.shape, weights.dtype, np.arange(tensor.size), kinds, integers)
 
 
-def _channels(layers: Layers, codes: Codes, shape: tuple[int, ...]) -> tuple[_Channels, Array]:
-    """Describe each channel, and return the shift of each element too."""
+def _channels(layers: Layers, codes: Codes, shape: tuple[int, ...]) -> _Channels:
     count = shape[-1]
     step = codes.channel_steps(count)
     require(step is not None, "its input has another scale at each position", "Scale by channel only.")
     assert step is not None
-    shifts, errors = (each.reshape(-1, count) for each in codes.shifts(np.tile(step, math.prod(shape[:-1]))))
+    shifts = codes.shifts(np.tile(step, math.prod(shape[:-1]))).reshape(-1, count)
+    errors = codes.error.reshape(-1, count) / np.abs(step)
     low, high = (bound.reshape(-1, count) for bound in codes.ranges(layers))
     typical = (codes.step != 0).reshape(-1, count).argmax(axis=0)
     shift = shifts[typical, np.arange(count)]
-    return _Channels(step, shift, errors.max(axis=0), low.min(axis=0), high.max(axis=0)), shifts.reshape(shape)
+    return _Channels(step, shift, errors.max(axis=0), low.min(axis=0), high.max(axis=0), shifts.reshape(shape))
 
 
 def _filters(reading: Reading, node: Node, weights: Array, channels: _Channels) -> tuple[Factored, SumError]:
@@ -112,44 +125,57 @@ def _filters(reading: Reading, node: Node, weights: Array, channels: _Channels) 
     if not filters.is_exact:
         misfits += _weighed(((rows * steps - filters.unit * filters.integers) / filters.unit) ** 2, channels.peak**2)
     unit = filters.unit.ravel()
+    finest_shift = quantum(channels.shifts[channels.shifts % 1 != 0]).min(initial=1)
     error = sum_error(
         terms=np.count_nonzero(filters.integers, axis=2).ravel(),
-        reach=_weighed(np.sqrt(squares), channels.peak),
+        reach=_weighed(np.abs(filters.integers, dtype=np.float32), channels.peak),
         norm=np.sqrt(_weighed(squares, channels.peak**2)),
-        finest=np.where(misfits == 0, quantum(unit) / unit * quantum(channels.shift).min(initial=1), 0),
+        finest=np.where(misfits == 0, quantum(unit) / unit * finest_shift, 0),
         misfit=np.sqrt(misfits),
         dtype=weights.dtype,
     )
     return filters, error
 
 
-def _operands(
-    layers: Layers, layer: int, index: Array, shifts: Array, channels: _Channels, window: Window | None, title: str
-) -> tuple[int | None, Array]:
-    """Return the layer that the weights apply to, and what each padded element has beyond its code and its shift.
-
-    There is no such layer if the weights can be put in the order of the codes instead.
-    """
+def _operands(layers: Layers, codes: Codes, channels: _Channels, window: Window | None, title: str) -> _Operands:
+    index = codes.owners.reshape(channels.shifts.shape)
     if window is None:
-        is_dense = index.ndim == 1 and layers.tensors[layer].size <= index.size
-        return None if is_dense else layers.arranged(layer, index), shifts - channels.shift
-    sides = border_of(index == ZERO)
-    image = layers.arranged(layer, index[inner(index.shape, sides)])
-    padding = list(zip(window.before, window.after, strict=True))
-    extras = np.pad(shifts, [*padding, (0, 0)]) - channels.shift
-    fill = float(
-        np.median(extras[(0,) * len(padding) if np.any(np.add(sides, padding)[:, 0]) else (-1,) * len(padding)])
-    )
-    if fill % 1 or not layers.tensors[image].least <= fill <= layers.tensors[image].greatest:
-        fill = 0
-    extras -= fill
-    extras[inner(extras.shape, np.add(sides, padding).tolist())] += fill
-    return layers.window(image, widened_window(window, sides, int(fill)), title), extras
+        extras = channels.shifts - channels.shift
+        if index.ndim == 1 and layers.tensors[codes.layer].size <= index.size:
+            return _Operands(layers.flatten(codes.layer), extras, index)
+        return _Operands(layers.arranged(codes.layer, index), extras)
+    border = border_of(index == ZERO)  # which a Pad node made, and which the window now adds
+    image = layers.arranged(codes.layer, index[inner(index.shape, border)])
+    extras = np.pad(channels.shifts, [*zip(window.before, window.after, strict=True), (0, 0)]) - channels.shift
+    window = widened_window(window, border)
+    is_padding = np.ones(extras.shape[:-1], bool)
+    is_padding[inner(extras.shape, list(zip(window.before, window.after, strict=True)))] = False
+    fill = float(np.median(extras[is_padding][0])) if is_padding.any() else 0
+    if fill % 1 == 0 and layers.tensors[image].least <= fill <= layers.tensors[image].greatest:
+        window = replace(window, fill=int(fill))
+        extras[is_padding] -= fill
+    return _Operands(layers.window(image, window, title), extras)
 
 
-def _in_stored_order(layers: Layers, layer: int, index: Array, matrix: Array) -> Array:
-    """Return dense weights for all the values of a layer, from those for its values `index`."""
-    size = layers.tensors[layer].size
+def _bias(extras: Array, matrix: Array, window: Window | None, spread: Array) -> _Bias:
+    none = np.zeros(len(spread), np.int8)
+    if not extras.any():
+        return _Bias(none, none)
+    unpadded = Window.of(window.kernel, window.strides, window.dilations) if window else None
+    totals = weighted_sums(extras, matrix.astype(float), unpadded)
+    middle = totals[tuple(side // 2 for side in totals.shape[:-1])]
+    edges = totals - middle
+    has_fractions = (edges % 1).reshape(-1, len(spread)).any(axis=0)
+    narrowest = max(spread[has_fractions].min(initial=_RESOLUTION), 1)
+    finest = min(_MOST_PARTS, 2 ** int(_RESOLUTION / narrowest).bit_length())
+    parts = next((parts for parts in (1, 2) if not (edges * parts % 1).any()), finest)
+    whole = np.rint(edges * parts)
+    misfit = float(np.abs(edges * parts - whole).max())
+    return _Bias(middle, narrowed(whole.astype(np.int64)) if whole.any() else none, parts, misfit)
+
+
+def _in_stored_order(matrix: Array, index: Array, size: int) -> Array:
+    """Return dense weights for all the values of a layer of this size, from those for its values `index`."""
     if np.array_equal(index, np.arange(size)):
         return np.ascontiguousarray(matrix)
     is_read = index != ZERO
@@ -162,12 +188,8 @@ def _in_stored_order(layers: Layers, layer: int, index: Array, matrix: Array) ->
     return narrowed(stored)
 
 
-def _parts_of_a_unit(bias: Array) -> int:
-    """Return into how many parts the unit of a sum must be cut, for the bias of each position to be whole."""
-    return next((parts for parts in (1, 2) if np.abs(bias * parts - np.rint(bias * parts)).max() < 1 / _FINE), _FINE)
-
-
 def _per_bit(channels: _Channels, parts: int) -> int:
+    """Return `Origin.per_bit` for sums of these channels."""
     if (channels.high - channels.low).max() > 1:
         return 0
     are_signs = (channels.shift == -0.5)[channels.high > channels.low]

@@ -7,6 +7,8 @@ import numpy as np
 from logic2hw.graph import Add, Graph, Layer, Linear, Operator, Thresholds
 from logic2hw.graph.tensor import Tensor, narrowed
 
+_LARGEST_FOLDED = 2  # A larger factor costs less on one sum than on each of its weights.
+
 
 def tidied(graph: Graph) -> Graph:
     """Return a graph of the same function, in which no sum is only rescaled by its one reader."""
@@ -38,6 +40,8 @@ def _folded(first: Operator, second: Operator) -> Operator | None:
     bias = narrowed(first.bias * factors + second.bias)
     if isinstance(first, Add):
         return Add(narrowed(first.factors * factors), bias)
+    if np.abs(factors).max() > _LARGEST_FOLDED:
+        return None
     if (factors == 1).all():
         return replace(first, bias=bias)
     by_filter = np.broadcast_to(factors, bias.shape[-1]).reshape(*first.weights.shape[:2], 1, 1)

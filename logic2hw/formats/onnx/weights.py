@@ -13,6 +13,8 @@ _FINE = round(0.5 / ROUNDING)  # This many units in the smallest of some scales 
 _ESTIMATOR_NOISE = 2.0**-16  # in scales: what `w + (sign(w) - w)` and its like leave on a weight
 _MOST_STEPS = 256  # of the scale in a filter's smallest weight
 _LARGEST_RATIO = 2**16
+_FEW_UNITS = 16  # in the smaller of two scales. Beyond, they are unrelated, and a close fit costs few bits.
+_CLOSE_FIT = 2.0**-26
 _SCREENED = 4  # sizes on which every unit is tried at once
 
 
@@ -97,6 +99,7 @@ def common_unit(steps: Array) -> tuple[Array, float]:
     counts = np.arange(1, _LARGEST_RATIO + 1)
     for ratio in distinct[1:] / distinct[0]:
         multiples = counts * ratio
-        counts = counts[np.abs(multiples - np.round(multiples)) <= ROUNDING * multiples]
+        slack = np.where((counts > _FEW_UNITS) & (len(distinct) == 2), _CLOSE_FIT, ROUNDING)
+        counts = counts[np.abs(multiples - np.round(multiples)) <= slack * multiples]
     unit = float(distinct[0] / (counts[0] if counts.size else _FINE))
     return np.round(steps / unit).astype(np.int64), unit

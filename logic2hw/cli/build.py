@@ -17,6 +17,9 @@ class Design:
     name: Annotated[str | None, Option(help="The design's name. By default, the model file's.")] = None
     outputs: Annotated[str, Option(metavar="scores|label|both", help="The output ports.")] = "both"
     pipeline: Annotated[int, Option(metavar="STAGES", help="Register stages, balanced by delay.")] = 0
+    fold: Annotated[
+        int | None, Option(metavar="CLOCKS", help="Reuse arithmetic, and take at most this many clocks a row.")
+    ] = None
     clock: Annotated[float | None, Option(metavar="MHZ", help="Add stages until nextpnr confirms this rate.")] = None
     interface: Annotated[str, Option(metavar="parallel|stream", help="A stream is ready/valid.")] = "parallel"
     word_width: Annotated[int | None, Option(metavar="BITS", help="Of a stream's input; 8 by default.")] = None

@@ -19,7 +19,7 @@ from logic2hw.deploy.job import Claim, Job, Made, Target
 from logic2hw.deploy.options import Options
 from logic2hw.deploy.report import FILE, Report
 from logic2hw.deploy.targets import find_target
-from logic2hw.errors import ToolError, about
+from logic2hw.errors import InputError, ToolError, about
 from logic2hw.formats import to_l2hw
 from logic2hw.graph.tensor import width_of
 from logic2hw.networks.number_formats import NumberFormat
@@ -63,16 +63,26 @@ def build(
     formats = raw.chosen_formats(circuit.network, wanted.raw_format, samples) if wanted.raw_inputs else None
     with locked(Path(folder)), _job(circuit, top, wanted, formats, samples) as job:
         output = Folder(Path(folder), [circuit.path, None if rows is None else rows.path])
-        made = chosen.write(job)
-        report = _start(output, Report(top, target, wanted, _facts(circuit, job, chosen, made)), circuit, made)
-        with _logs_kept(job, output):
-            if wanted.synth:
-                made = chosen.implement(job, made)
-                report = replace(report, facts=_facts(circuit, job, chosen, made)).sealed()
-                report = output.write(report, made.sources | made.products)
-            job = _with_row_limit(_sampled_if_slow(job, chosen), chosen, _BUILD_PROOF_SECONDS)
-            checks = _run_checks(job, output, report, samples, _BUILD_PROOF_SECONDS) + made.checks
-        return _conclude(job, output, _without_open_proofs(report, checks), samples)
+        try:
+            return _build(circuit, job, target, output, samples)
+        except InputError as error:
+            if not (smaller := chosen.smaller(job, error)):
+                raise
+        return _build(circuit, replace(job, options=smaller), target, output, samples)
+
+
+def _build(circuit: Circuit, job: Job, target: str, output: Folder, samples: Samples | None) -> Report:
+    chosen = find_target(target)
+    made = chosen.write(job)
+    report = _start(output, Report(job.top, target, job.options, _facts(circuit, job, chosen, made)), circuit, made)
+    with _logs_kept(job, output):
+        if job.options.synth:
+            made = chosen.implement(job, made)
+            report = replace(report, facts=_facts(circuit, job, chosen, made)).sealed()
+            report = output.write(report, made.sources | made.products)
+        job = _with_row_limit(_sampled_if_slow(job, chosen), chosen, _BUILD_PROOF_SECONDS)
+        checks = _run_checks(job, output, report, samples, _BUILD_PROOF_SECONDS) + made.checks
+    return _conclude(job, output, _without_open_proofs(report, checks), samples)
 
 
 def verify_build(
@@ -190,7 +200,8 @@ def _run_checks(
         return failed
     outputs = OUTPUT_CHOICES[job.options.outputs]
     ports = Ports(outputs, network.outputs, report.score_width, report.score_signed, bool(network.readout.cut))
-    checks = find_target(report.target).check(job, Claim(folder.read, ports, report.latency_cycles, seconds, simulator))
+    claim = Claim(folder.read, ports, report.latency_cycles, seconds, simulator, report.facts)
+    checks = find_target(report.target).check(job, claim)
     if isinstance(network, RawNet):
         checks += raw.checks(network, samples, job.options)
     return checks + staleness.check_files(report, folder)

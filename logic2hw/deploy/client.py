@@ -1,8 +1,10 @@
 """The computer's end of the serial link to a board."""
 
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,16 +16,24 @@ from logic2hw.deploy import names, raw
 from logic2hw.deploy.report import FILE, Report
 from logic2hw.deploy.rtl import ports_of
 from logic2hw.errors import InputError, about
+from logic2hw.fold.cutting import cut
 from logic2hw.networks.raw import RawNet, encoder_of
 from logic2hw.networks.raw_formats import suiting_formats
+from logic2hw.networks.raw_layers import foldable_graph
 from logic2hw.networks.samples import Samples
 from logic2hw.networks.validation import require
 from logic2hw.tools import process
 from logic2hw.verify.checks import Check, distinct_rows, first_difference
-from logic2hw.verify.ports import Outputs, Ports
+from logic2hw.verify.crosscheck import reference_subject
+from logic2hw.verify.ports import Outputs
 
 _TRIES = 4
 _PROBES = 4  # rows, each of which passes as a frame of another length one time in 128
+_ARCHITECTURE_PROBES = 16
+_IN_FLIGHT = 32  # rows, whose answers fit a serial port's buffer
+_SPARE_BYTES = 4  # after an answer, at first
+_LONGEST_GAP = 1024  # bytes, beyond which it is quicker to wait for each answer
+_AMPLE = 4  # times the wait for a single row
 _PATIENCE = 0.5  # seconds, beyond the time on the wire
 _BITS_A_BYTE = 10
 
@@ -61,16 +71,31 @@ def run_on_board(circuit: Circuit, samples: Samples, wanted: Link) -> BoardRun:
     baud = wanted.baud or (report and report.options.baud) or link.BAUD
     *earlier, last = _possible_designs(circuit, samples, wanted, report)
     with _opened(wanted.port, baud) as line:
-        design = next((each for each in earlier if _Client(line, each, wanted.patience).is_heard()), last)
+        clients = partial(_client_for, line, patience=wanted.patience, report=report)
+        design = next((each for each in earlier if clients(each).is_heard()), last)
         network = design.network
         rows = raw.port_bits(network.layout, samples) if isinstance(network, RawNet) else samples.bits()
-        answers = _Client(line, design, wanted.patience).ask_all(rows)
+        answers = clients(design).ask_all(rows)
     scores = circuit.simulate(samples)
     expected = {"scores": scores, "label": circuit.network.readout.labels(scores)}
     difference = first_difference(rows, expected, answers)
     what = f"the board on {wanted.port} against the model"
     mismatch = difference[1] if difference else None
     return BoardRun(answers, Check(what, "sampled", len(distinct_rows(rows)), not mismatch, mismatch))
+
+
+def _client_for(line: Any, design: Circuit, patience: float, report: Report | None) -> "_Client":
+    """A folded design can have another order of inputs, and wider scores. With no report, probes tell which it is."""
+    if report and not report.options.fold:
+        return _Client(line, design, patience)
+    try:
+        folded = _Client(line, design, patience, True, cut(foldable_graph(design.network)).input_order)
+    except InputError:
+        return _Client(line, design, patience)
+    if report or not design.network.unrolls_cheaply:
+        return folded
+    unrolled = _Client(line, design, patience)
+    return folded if folded.differs_from(unrolled) and folded.is_answered_rightly() else unrolled
 
 
 def _report_beside(circuit: Circuit) -> Report | None:
@@ -108,44 +133,94 @@ def _opened(port: str, baud: int) -> Iterator[Any]:
 
 
 class _Client:
-    def __init__(self, line: Any, design: Circuit, patience: float) -> None:
+    def __init__(
+        self, line: Any, design: Circuit, patience: float, is_folded: bool = False, order: Array | None = None
+    ) -> None:
         self._line = line
+        self._design = design
+        self._patience = patience
         self._inputs = design.network.inputs
-        self._layouts: dict[int, Ports] = {
-            link.START | kind: ports_of(design, outputs) for outputs, kind in link.KINDS.items()
+        self._order = order
+        self._layouts = {
+            link.START | kind: ports_of(design, outputs, is_folded) for outputs, kind in link.KINDS.items()
         }
-        longest = link.frame_length(self._inputs) + link.frame_length(ports_of(design, "both").width)
-        line.timeout = patience + _BITS_A_BYTE * longest / line.baudrate
+        self._answer_bytes = max(link.frame_length(ports.width) for ports in self._layouts.values())
+        self._slowest_answer = 0.0  # in seconds, of those to single rows
+        self._gap = self._answer_bytes + _SPARE_BYTES  # that follow each frame in flight
 
     def is_heard(self) -> bool:
         """Return whether the board takes rows of this length. A shorter one takes a byte for the checksum."""
         try:
-            for row in np.random.default_rng(0).integers(2, size=(_PROBES, self._inputs)):
+            for row in self._probes(_PROBES):
                 self._ask(row)
         except _SilentError:
             return False
         return True
 
+    def differs_from(self, other: "_Client") -> bool:
+        return self._order is not None or self._layouts != other._layouts
+
+    def is_answered_rightly(self) -> bool:
+        rows = self._probes(_ARCHITECTURE_PROBES)
+        try:
+            return not first_difference(rows, reference_subject(self._design.network)(rows), self.ask_all(rows))
+        except _SilentError:
+            return False
+
     def ask_all(self, rows: Array) -> Outputs:
-        answers = []
+        rows = rows if self._order is None else rows[:, self._order]
+        answers = [self._ask(rows[0])]
         with progress.task("Asking the board", len(rows)) as advance:
-            for row in rows:
-                answers.append(self._ask(row))
-                advance(1)
+            for start in range(1, len(rows), _IN_FLIGHT):
+                batch = rows[start : start + _IN_FLIGHT]
+                answers += self._ask_together(batch) or map(self._ask, batch)
+                advance(len(batch))
         return {port: np.concatenate([answer[port] for answer in answers]) for port in answers[0]}
+
+    def _probes(self, count: int) -> Array:
+        return np.random.default_rng(0).integers(2, size=(count, self._inputs), dtype=np.uint8)
 
     def _ask(self, row: Array) -> Outputs:
         """A frame that lost a byte gets no answer, or a damaged one, and is sent again."""
-        line = self._line
         for _ in range(_TRIES):
-            line.reset_input_buffer()
-            line.write(link.frame(0, row))
-            first = line.read(1)
-            if first and (ports := self._layouts.get(first[0])):
-                length = link.frame_length(ports.width)
-                bits = link.unframe(answer := first + line.read(length - 1))
-                if bits is not None and len(answer) == length:
-                    return ports.unpack(np.array([bits]))
-            if first:
-                line.read(2**16)  # the board does not listen until the rest of its answer is out
+            started = time.monotonic()
+            if answers := self._exchange(link.frame(0, row), 1):
+                self._slowest_answer = max(self._slowest_answer, time.monotonic() - started)
+                return answers[0]
         raise _SilentError
+
+    def _ask_together(self, rows: Array) -> list[Outputs]:
+        """Return every row's answer, or none, as an answer does not say which row it is for.
+
+        The board does not listen while it works and answers, so bytes that it ignores fill that time.
+        """
+        if self._gap > _LONGEST_GAP:
+            return []
+        answers = self._exchange(bytes(self._gap).join(link.frame(0, row) for row in rows), len(rows))
+        if not answers:
+            self._gap *= 2
+        return answers
+
+    def _exchange(self, request: bytes, count: int) -> list[Outputs]:
+        """Return that many answers, or none if one is missing or damaged."""
+        line = self._line
+        on_the_wire = _BITS_A_BYTE * (len(request) + self._answer_bytes) / line.baudrate
+        # Rows in flight get ample time, as an answer that came late would be taken for a later row's.
+        line.timeout = self._patience + on_the_wire + _AMPLE * (count - 1) * self._slowest_answer
+        line.reset_input_buffer()
+        line.write(request)
+        answers: list[Outputs] = []
+        while len(answers) < count and (first := line.read(1)):
+            if not (answer := self._read_answer(first)):
+                line.read(2**16)  # the board does not listen until the rest of its answers are out
+                break
+            answers.append(answer)
+        return answers if len(answers) == count else []
+
+    def _read_answer(self, first: bytes) -> Outputs | None:
+        if not (ports := self._layouts.get(first[0])):
+            return None
+        length = link.frame_length(ports.width)
+        answer = first + self._line.read(length - 1)
+        bits = link.unframe(answer)
+        return ports.unpack(np.array([bits])) if bits is not None and len(answer) == length else None

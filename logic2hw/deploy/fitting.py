@@ -5,9 +5,9 @@ from functools import lru_cache, partial
 from pathlib import Path
 
 from logic2hw.circuit import Circuit
-from logic2hw.deploy.boards import Board
-from logic2hw.deploy.fpga import Fpga
-from logic2hw.deploy.job import Job
+from logic2hw.deploy.folded import FULLEST
+from logic2hw.deploy.hardware import Hardware
+from logic2hw.deploy.job import Job, Target
 from logic2hw.deploy.microcontrollers import Microcontroller
 from logic2hw.deploy.options import Options
 from logic2hw.deploy.software import looped_graph
@@ -15,11 +15,10 @@ from logic2hw.deploy.targets import TARGETS, find_target
 from logic2hw.errors import InputError
 from logic2hw.networks.validation import require
 from logic2hw.prune import Budget
-from logic2hw.synth import synthesize
+from logic2hw.synth import FAMILIES, synthesize
 from logic2hw.verify.vectors import Vectors
 from logic2hw.wording import amount_in
 
-_FULLEST = 0.7  # of a device, which leaves the router room
 _LINK = 250  # cells of a UART and its framing
 _USUAL_PINS = 4  # of the LUTs of a family that we leave to Yosys to map
 _SOFTWARE_PINS = 4  # as a table of six pins takes much more code
@@ -34,20 +33,25 @@ def budget(wanted: str, outputs: str = "both") -> Budget:
         require(amount, f"--fit {wanted} does not say how much flash there is", f"Give for example {name}:32k.")
         flash = lru_cache(256)(partial(_flash, target))
         return Budget(amount or 0, "bytes of flash", flash, _SOFTWARE_PINS, lambda circuit: bool(looped_graph(circuit)))
-    if not isinstance(target, Fpga):
-        sized = ", ".join(key for key, each in TARGETS.items() if isinstance(each, Fpga | Microcontroller))
+    if not (isinstance(target, Hardware) and target.devices):
+        sized = ", ".join(key for key, each in TARGETS.items() if _has_a_size(each))
         raise InputError(f"the target {name} has no size to fit", f"Choose from {sized}.")
     devices = detail.lower() if amount is None or (name in ("ecp5", "ulx3s") and detail[-1] in "kK") else None
     options = Options(outputs=outputs, device=devices or None)
-    limit = amount if amount and not devices else round(_FULLEST * target.device(options).cells)
-    pins = target.family(options).lut_pins or _USUAL_PINS
+    limit = amount if amount and not devices else round(FULLEST * target.device(options).cells)
+    pins = FAMILIES[target.device(options).family].lut_pins or _USUAL_PINS
     return Budget(limit, "cells", lru_cache(256)(partial(_cells, target, options)), pins)
 
 
-def _cells(target: Fpga, options: Options, circuit: Circuit) -> int:
+def _has_a_size(target: Target) -> bool:
+    return isinstance(target, Microcontroller) or (isinstance(target, Hardware) and bool(target.devices))
+
+
+def _cells(target: Hardware, options: Options, circuit: Circuit) -> int:
     """A board's are estimated from above: each register is counted as a cell of its own."""
-    datapath = synthesize(circuit.netlist, target.family(options), options.outputs, 0, target.clock(options))
-    if not isinstance(target, Board):
+    family = FAMILIES[target.device(options).family]
+    datapath = synthesize(circuit.netlist, family, options.outputs, 0, target.clock(options))
+    if not target.kit:
         return datapath.size
     reply = sum(map(len, datapath.outputs.values()))
     return datapath.size + datapath.registers + circuit.network.inputs + reply + _LINK

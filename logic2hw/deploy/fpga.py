@@ -1,26 +1,34 @@
-"""The targets that are synthesized and placed on a device."""
+"""Synthesizing a design for a device, placing it and timing it."""
 
 import json
 import math
-from dataclasses import replace
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
-from logic2hw import progress
+from logic2hw.deploy.boards import Kit
 from logic2hw.deploy.devices import Device
-from logic2hw.deploy.job import Job, Made
-from logic2hw.deploy.options import Options
-from logic2hw.deploy.rtl import Verilog, ports_of, sampled, word_of
+from logic2hw.deploy.job import Job
 from logic2hw.deploy.spreading import spread
 from logic2hw.errors import InputError
-from logic2hw.networks.validation import require
-from logic2hw.synth import FAMILIES, Family, synthesize
 from logic2hw.tools import nextpnr, yosys
-from logic2hw.verify.checks import Check
-from logic2hw.verify.readback import read_synthesized
+from logic2hw.verify.readback import Nets, read_synthesized
 
-_ATTEMPTS = 5  # at a clock rate, each with more stages
 _HARNESS_FILE = "timing-harness.v"
 _NETLIST = "synthesized.il"
+_BLOCK_RAMS = {"SB_RAM40_4K": 1, "DP16KD": 1, "PDPW16KD": 1, "RAMB36E1": 1, "RAMB18E1": 0.5}
+_BLOCK_RAMS |= dict.fromkeys(["SP", "SPX9", "SDPB", "SDPX9B", "DPB", "DPX9B"], 1)
+_MULTIPLIERS = ("SB_MAC16", "MULT18X18D", "DSP48E1", "MULT18X18", "MULT9X9")
+_XC7_MEMORY_LUTS = {
+    "RAM32M": 4,
+    "RAM64M": 4,
+    "RAM64X1S": 1,
+    "RAM64X1D": 2,
+    "RAM128X1S": 2,
+    "RAM128X1D": 4,
+    "RAM256X1S": 4,
+}
 
 # Far more bits than pins go in and out, so for timing they come from one shift register and go into another.
 _HARNESS = """
@@ -35,148 +43,107 @@ endmodule
 """
 
 
-class Fpga(Verilog):
-    def __init__(self, summary: str, devices: dict[str, Device]) -> None:
-        self.summary, self._devices = summary, devices
-        placed = any(device.nextpnr for device in devices.values())
-        self.takes = Verilog.takes | {"device"} | ({"clock"} if placed else set())
+class TooLargeError(InputError):
+    """The design needs more of some resource than the device has."""
 
-    def device(self, options: Options) -> Device:
-        name = (options.device or next(iter(self._devices))).lower()
-        require(
-            name in self._devices, f"this target has no device {name!r}", f"Choose from {', '.join(self._devices)}."
-        )
-        return self._devices[name]
 
-    def family(self, options: Options) -> Family:
-        return FAMILIES[self.device(options).family]
+@dataclass
+class Fpga:
+    """Runs a device's tools on the sources in a job's bench."""
 
-    def clock(self, options: Options) -> float | None:
-        return options.clock
+    job: Job
+    device: Device
+    clock_mhz: float | None  # to be confirmed by routing
+    kit: Kit | None
 
-    def write(self, job: Job) -> Made:
-        made = self.written(job, job.options.pipeline, self.clock(job.options))
-        if job.options.synth:
-            for program in (*self.device(job.options).nextpnr[:1], *self.device(job.options).packer[:1]):
-                nextpnr.command(program)
-            # Vendor-neutral Verilog does not come out smaller than our own mapping to four-input LUTs.
-            own = made.facts["resources"].get("cells")
-            self.require_fit(
-                job, own or synthesize(job.circuit.netlist, FAMILIES["ecp5"], job.options.outputs).size, "at least "
-            )
-        return made
+    def require_tools(self) -> None:
+        for program in (*self.device.nextpnr[:1], *self.device.packer[:1]):
+            nextpnr.command(program)
 
-    def require_fit(self, job: Job, cells: int, bound: str = "") -> None:
-        device = self.device(job.options)
-        if cells > device.cells:
-            raise InputError(
-                f"the design needs {bound}{cells:,} cells, {cells - device.cells:,} more than the "
-                f"{device.part}'s {device.cells:,}",
-                "Shrink it with `logic2hw prune --fit`, choose a larger --device or target, or write "
-                "only the sources with --no-synth.",
-                str(job.circuit.path or "the model"),
-            )
-
-    def implement(self, job: Job, made: Made) -> Made:
-        wanted, given = self.clock(job.options), made
-        for attempt in range(1, _ATTEMPTS + 1):
-            for name, content in made.sources.items():
-                (job.bench / name).write_bytes(content)
-            made = self.place(job, made)
-            reached, stages = made.facts.get("fmax_mhz"), made.facts["latency_cycles"]
-            if not wanted or reached is None or reached >= wanted:
-                break
-            more = self.written(job, math.ceil(stages * min(wanted / reached, 2)), None)
-            if attempt == _ATTEMPTS or more.facts["estimated_mhz"] <= given.facts["estimated_mhz"]:
-                shortfall = (
-                    f"{stages} stages reach {reached:.1f} MHz, not {wanted:g}. Choose a slower clock or a "
-                    "smaller model."
+    def require_fit(self, needs: dict[str, int], bound: str = "") -> None:
+        for resource, needed in needs.items():
+            if needed > (limit := getattr(self.device, resource)):
+                smaller = (
+                    "Give --fold more clocks" if self.job.options.fold else "Shrink it with `logic2hw prune --fit`"
                 )
-                return Made(made.sources, made.facts | {"shortfall": shortfall}, self.logs(job))
-            progress.note(f"{stages} stages reach {reached:.1f} MHz. Trying {more.facts['latency_cycles']}.")
-            made = given = more
-        logs = self.logs(job)
-        check = self._check_netlist(job, made)
-        if not check.passed:
-            shortfall = "the synthesized netlist failed its check. Build it again with another release of Yosys."
-            return Made(made.sources, made.facts | {"shortfall": shortfall}, logs, [check])
-        return replace(made, products=made.products | logs, checks=[check])
+                raise TooLargeError(
+                    f"the design needs {bound}{needed:,} {resource_name(resource)}, {needed - limit:,} more than the "
+                    f"{self.device.part}'s {limit:,}",
+                    f"{smaller}, choose a larger --device or target, or write only the sources with --no-synth.",
+                    str(self.job.circuit.path or "the model"),
+                )
 
-    def is_implemented(self, facts: dict[str, Any]) -> bool:
-        return "part" in facts
+    def place(self, top: str) -> dict[str, Any]:
+        """Return the facts of the design whose top is this module. On a board, leave the file `bitstream`."""
+        source = f"{self.job.top}.v"
+        flow = self.device.flow
+        if self.kit:
+            (self.job.bench / "pins").write_bytes((self.job.bench / (self.job.top + self.kit.pin_file)).read_bytes())
+            facts = self._measured(self._synthesized(top, source, f"{top}.v")[0], flow.pins)
+            fmax = self._timed(facts, flow.pins, flow.placed, "placed")
+            nextpnr.pack(list(self.device.packer), self.job.bench)
+            return facts | {"fmax_mhz": fmax, "routed": True, "clock_mhz": self.kit.clock_mhz}
+        kinds, ports = self._synthesized(top, source)
+        facts = self._measured(kinds)
+        if not self.device.nextpnr:
+            return facts
+        (self.job.bench / _HARNESS_FILE).write_text(harness(top, ports), encoding="ascii")
+        self._measured(self._synthesized("harness", source, _HARNESS_FILE)[0])
+        fmax = self._timed(facts)
+        return facts | {"fmax_mhz": fmax, "routed": bool(self.clock_mhz)} if fmax else facts
 
-    def not_checked(self, job: Job) -> list[str]:
-        if not job.options.synth:
-            return super().not_checked(job)
-        return [
-            "The synthesized netlist is not proved: only `build` runs it, and on samples.",
-            "Placement, routing and any bitstream are not checked against the model.",
-        ]
+    def netlist(self, primitives: dict[str, int]) -> Nets:
+        """Return what synthesis made of the design that was placed last."""
+        return read_synthesized((self.job.bench / _NETLIST).read_bytes(), self.device.flow.library, primitives)
 
-    def _check_netlist(self, job: Job, made: Made) -> Check:
-        def run() -> int:
-            library = self.device(job.options).flow.library
-            netlist = read_synthesized((job.bench / _NETLIST).read_bytes(), library, made.facts["primitives"])
-            ports = ports_of(job.circuit, job.options.outputs)
-            return self.run_samples(job, netlist, ports, made.facts["latency_cycles"])
+    def logs(self) -> dict[str, bytes]:
+        return {f"{self.job.top}.{log.name}": log.read_bytes() for log in sorted(self.job.bench.glob("*.log"))}
 
-        return sampled("the synthesized netlist against the reference model", run)
-
-    def logs(self, job: Job) -> dict[str, bytes]:
-        return {f"{job.top}.{log.name}": log.read_bytes() for log in sorted(job.bench.glob("*.log"))}
-
-    def synthesized(self, job: Job, top: str, *sources: str) -> tuple[dict[str, int], dict[str, Any]]:
+    def _synthesized(self, top: str, *sources: str) -> tuple[dict[str, int], dict[str, Any]]:
         """Leave `design.json`, and return the number of cells of each type, and the ports."""
-        synthesis = self.device(job.options).flow.synthesis
-        script = f"read_verilog {' '.join(sources)}; {synthesis} -top {top}; write_json design.json"
+        script = f"read_verilog {' '.join(sources)}; {self.device.flow.synthesis} -top {top}; write_json design.json"
         if _HARNESS_FILE not in sources:
             script += f"; select {top}; write_rtlil -selected {_NETLIST}"
-        yosys.run(script, job.bench)
-        module = json.loads((job.bench / "design.json").read_bytes())["modules"][top]
-        kinds = [cell["type"] for cell in module["cells"].values()]
-        return {kind: kinds.count(kind) for kind in sorted(set(kinds))}, module["ports"]
+        yosys.run(script, self.job.bench)
+        module = json.loads((self.job.bench / "design.json").read_bytes())["modules"][top]
+        kinds = Counter(cell["type"] for cell in module["cells"].values())
+        return dict(sorted(kinds.items())), module["ports"]
 
-    def measured(self, job: Job, kinds: dict[str, int], *options: str) -> dict[str, Any]:
-        """The size of `design.json` once it is packed."""
-        device = self.device(job.options)
+    def _measured(self, kinds: dict[str, int], *options: str) -> dict[str, Any]:
+        """Return the size of `design.json` once it is packed."""
+        device = self.device
         if device.nextpnr:
-            used = nextpnr.run([*device.nextpnr, "--json", "design.json", "--pack-only", *options], job.bench).used
-            cells = used[device.flow.cell]
+            packing = [*device.nextpnr, "--json", "design.json", "--pack-only", *options]
+            cells = nextpnr.run(packing, self.job.bench).used[device.flow.cell]
         else:  # a place on a carry chain takes its LUT, used or not
-            cells = max(
-                sum(count for kind, count in kinds.items() if kind.startswith(("LUT", "SRL"))),
-                4 * kinds.get("CARRY4", 0),
-            )
-        self.require_fit(job, cells)
+            luts = sum(count for kind, count in kinds.items() if kind.startswith(("LUT", "SRL")))
+            cells = max(luts, 4 * kinds.get("CARRY4", 0)) + _weighed(kinds, _XC7_MEMORY_LUTS)
+        hard = {
+            "block_rams": _weighed(kinds, _BLOCK_RAMS),
+            "multipliers": _weighed(kinds, dict.fromkeys(_MULTIPLIERS, 1)),
+        }
+        self.require_fit({"cells": cells} | hard)
         registers = sum(count for kind, count in kinds.items() if "FF" in kind or kind.startswith("FD"))
         part = {"name": device.part, "cells": device.cells, "full": round(cells / device.cells, 4)}
-        return {"resources": {"cells": cells, "registers": registers}, "primitives": kinds, "part": part}
+        return {"resources": {"cells": cells, "registers": registers} | hard, "primitives": kinds, "part": part}
 
-    def timed(self, job: Job, facts: dict[str, Any], *options: str) -> float | None:
+    def _timed(self, facts: dict[str, Any], *options: str) -> float | None:
         """Routing takes far longer than placement, so it is done only where there is a clock rate to confirm."""
-        if self.clock(job.options) and (grid := self.device(job.options).grid):
-            spread(job.bench / "design.json", grid, max(facts["resources"].values()))
+        if self.clock_mhz and self.device.grid and not self.job.options.fold:
+            spread(self.job.bench / "design.json", self.device.grid, max(facts["resources"].values()))
         density = min(0.95, max(0.5, facts["part"]["full"] + 0.08))  # no denser than need be, for the router's sake
         options = (*options, "--placer-heap-beta", f"{density:.2f}")
-        steps = ["--freq", f"{self.clock(job.options):g}"] if self.clock(job.options) else ["--no-route"]
+        steps = ["--freq", f"{self.clock_mhz:g}"] if self.clock_mhz else ["--no-route"]
         common = ["--json", "design.json", "--timing-allow-fail", "--seed", "1"]
-        return nextpnr.run([*self.device(job.options).nextpnr, *common, *steps, *options], job.bench).fmax_mhz
+        return nextpnr.run([*self.device.nextpnr, *common, *steps, *options], self.job.bench).fmax_mhz
 
-    def place(self, job: Job, made: Made) -> Made:
-        kinds, ports = self.synthesized(job, job.top, f"{job.top}.v")
-        facts = made.facts | self.measured(job, kinds)
-        if not self.device(job.options).nextpnr:
-            return Made(made.sources, facts)
-        (job.bench / _HARNESS_FILE).write_text(harness(job.top, ports), encoding="ascii")
-        self.measured(job, self.synthesized(job, "harness", f"{job.top}.v", _HARNESS_FILE)[0])
-        if fmax := self.timed(job, facts):
-            words = math.ceil(job.circuit.network.inputs / (word_of(job) or math.inf)) or 1
-            facts |= {
-                "fmax_mhz": fmax,
-                "routed": bool(self.clock(job.options)),
-                "rows_per_second": int(fmax * 1e6 / words),
-            }
-        return Made(made.sources, facts)
+
+def resource_name(resource: str) -> str:
+    return resource.replace("block_rams", "block RAMs")
+
+
+def _weighed(kinds: dict[str, int], worths: Mapping[str, float]) -> int:
+    return math.ceil(sum(count * worths.get(kind, 0) for kind, count in kinds.items()))
 
 
 def harness(top: str, ports: dict[str, Any]) -> str:

@@ -9,6 +9,7 @@ from typing import Any
 
 from logic2hw.circuit import Circuit
 from logic2hw.deploy.options import Options
+from logic2hw.errors import InputError
 from logic2hw.verify.checks import Check
 from logic2hw.verify.ports import Ports
 from logic2hw.verify.vectors import Vectors
@@ -40,6 +41,7 @@ class Claim:
     latency: int
     seconds: float
     simulator: str | None = None
+    facts: dict[str, Any] = field(default_factory=dict)  # all of the report's
 
 
 class Target(ABC):
@@ -58,6 +60,10 @@ class Target(ABC):
     @abstractmethod
     def write(self, job: Job) -> Made:
         """Return the sources."""
+
+    def smaller(self, job: Job, error: InputError) -> Options | None:
+        """Return other options to build with after this error, if it was for lack of room and they may help."""
+        return None
 
     def implement(self, job: Job, made: Made) -> Made:
         """Run the target's tools, unless the user said `--no-synth`."""

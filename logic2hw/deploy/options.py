@@ -10,6 +10,7 @@ from logic2hw.wording import flag
 _CHOICES = {"outputs": tuple(OUTPUT_CHOICES), "interface": ("parallel", "stream"), "optimize": ("size", "speed")}
 _RANGES = {
     "pipeline": (0, MAX_STAGES),
+    "fold": (0, 10**12),
     "clock": (1, 2000),
     "word_width": (1, 65_000),
     "max_loss": (0, 100),
@@ -25,6 +26,7 @@ class Options:
 
     outputs: str = "both"
     pipeline: int = 0
+    fold: int | None = None  # 0 unrolls, and None does unless the design is too large for its device
     clock: float | None = None
     interface: str = "parallel"
     word_width: int | None = None
@@ -50,8 +52,10 @@ class Options:
             require(
                 value is None or low <= value <= high, f"{flag(name)} cannot be {value}", f"Give {low:,} to {high:,}."
             )
+        is_stream = self.interface == "stream" or self.fold
+        require(is_stream or not self.word_width, "--word-width is for a stream", "Add --interface stream.")
         require(
-            self.interface == "stream" or not self.word_width, "--word-width is for a stream", "Add --interface stream."
+            not (self.fold and self.pipeline), "a folded design takes no --pipeline", "Leave it out, or give --clock."
         )
         require(self.raw_inputs or not self.raw_format, "--raw-format is for raw inputs", "Add --raw-inputs.")
         require(self.raw_inputs or not self.max_loss, "--max-loss is for raw inputs", "Add --raw-inputs.")

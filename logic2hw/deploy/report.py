@@ -21,17 +21,21 @@ _OWN_KEYS = (
 )
 # The facts that were measured on the files as they were built.
 _FIGURES = (
-    *("resources", "primitives", "part"),
+    *("resources", "primitives", "part", "estimate", "layers", "bottleneck"),
     *("estimated_mhz", "fmax_mhz", "routed", "clock_mhz", "rows_per_second", "flash_command"),
 )
 _LINES = {
     "part": ("part", "{0[name]}, {0[full]:.1%} full"),
+    "clocks_per_row": ("clocks a row", "{:,}"),
+    "bottleneck": ("bottleneck", "{}"),
+    "input_order": ("input order", f"not the model's: see `input_order` in {FILE}"),
     "latency_cycles": ("latency", "{} cycles"),
     "fmax_mhz": ("clock rate", "up to {} MHz, by nextpnr"),
     "clock_mhz": ("board clock", "{} MHz"),
     "rows_per_second": ("rows a second", "up to {:,}"),
 }
 _LISTED_FORMATS = 16
+_HARD_BLOCKS = ("block_rams", "multipliers")  # which are mentioned only if there are some
 
 
 @dataclass(frozen=True)
@@ -85,8 +89,12 @@ class Report(Summarised):
         if "raw_formats" in facts:
             lines["raw inputs"] = _formats_in_words(facts["raw_formats"])
         if "resources" in facts:
-            amounts = (f"{count:,} {name.replace('_', ' ')}" for name, count in facts["resources"].items())
-            lines["resources"] = ", ".join(amounts)
+            is_estimate = "estimate" in facts and "part" not in facts
+            lines["resources"] = ("about " if is_estimate else "") + _amounts(facts["resources"])
+        for number, layer in enumerate(facts.get("layers", [])):
+            area = _amounts({name: layer[name] for name in ("cells", *_HARD_BLOCKS)})
+            shape = f"{layer['lanes']:,} x {layer['inputs_a_lane']:,} lanes"
+            lines[f"engine {number}"] = f"{layer['name']}: {shape}, {layer['clocks']:,} clocks, about {area}"
         lines |= {title: form.format(facts[key]) for key, (title, form) in _LINES.items() if facts.get(key)}
         if "clock rate" in lines:
             lines["clock rate"] += " after routing" if facts.get("routed") else " after placement; --clock routes it"
@@ -135,7 +143,8 @@ class Report(Summarised):
         valid = (
             stored["generator"] == _GENERATOR
             and facts["score_width"] in range(1, 64)
-            and facts["latency_cycles"] in range(2**16)
+            and facts["latency_cycles"] in range(2**31)
+            and (not report.options.fold or facts["clocks_per_row"] in range(1, facts["latency_cycles"] - 2))
             and isinstance(facts["score_signed"], bool)
             and all(name == Path(name).name and name.isprintable() for name in report.sha256 | report.earlier_files)
         )
@@ -143,6 +152,11 @@ class Report(Summarised):
             raise ValueError("a field is out of range")
         report.summary()  # which raises for a fact of the wrong type
         return report
+
+
+def _amounts(resources: dict[str, int]) -> str:
+    shown = {name: count for name, count in resources.items() if count or name not in _HARD_BLOCKS}
+    return ", ".join(f"{count:,} {name.replace('_', ' ').replace(' rams', ' RAMs')}" for name, count in shown.items())
 
 
 def _formats_in_words(formats: list[str]) -> str:

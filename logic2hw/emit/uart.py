@@ -19,14 +19,16 @@ class Uart(wiring.Component):  # type: ignore[misc]
 
     def elaborate(self, platform: Any) -> Any:
         m = Module()
-        m.submodules.core = core = self._core
+        m.submodules.core = self._core
         received, byte = self._receiver(m)
-        groups = link.frame_length(len(core.x)) - 2
-        row, expected = Signal(groups * link.PAYLOAD), Signal(range(groups + 2))  # the bytes that are still to come
-        checksum, answering = Signal(link.PAYLOAD), Signal()
-        m.d.comb += core.x.eq(row)
+        groups = link.frame_length(self._inputs) - 2
+        expected = Signal(range(groups + 2))  # the bytes that are still to come
+        checksum = Signal(link.PAYLOAD)
+        answering = Signal()
+        starts_frame = Signal()
+        is_payload = Signal()
+        result, is_ready = self._connect(m, byte[:-1], starts_frame, is_payload)
 
-        result = Cat(getattr(core, port) for port in ("scores", "label") if hasattr(core, port))
         length = link.frame_length(len(result))
         place, value = Signal(range(length)), Signal(link.PAYLOAD)
         with m.Switch(place):
@@ -35,7 +37,7 @@ class Uart(wiring.Component):  # type: ignore[misc]
                     m.d.comb += value.eq(result[(index - 1) * link.PAYLOAD :][: link.PAYLOAD] if index else self._kind)
             with m.Default():
                 m.d.comb += value.eq(checksum)
-        taken = self._transmitter(m, answering, Cat(value, place == 0))
+        taken = self._transmitter(m, answering & is_ready, Cat(value, place == 0))
 
         with m.If(taken):
             m.d.sync += [checksum.eq(checksum.rotate_left(1) ^ value), place.eq(place + 1)]
@@ -44,12 +46,26 @@ class Uart(wiring.Component):  # type: ignore[misc]
         with m.If(received & ~answering):
             with m.If(byte[-1]):
                 m.d.sync += [expected.eq(groups + 1), checksum.eq(byte)]
+                m.d.comb += starts_frame.eq(1)
             with m.Elif(expected == 1):
                 m.d.sync += [expected.eq(0), checksum.eq(0), answering.eq(byte[:-1] == checksum)]
             with m.Elif(expected != 0):
                 m.d.sync += [expected.eq(expected - 1), checksum.eq(checksum.rotate_left(1) ^ byte)]
-                m.d.sync += row.eq(Cat(row[link.PAYLOAD :], byte[:-1]))
+                m.d.comb += is_payload.eq(1)
         return m
+
+    @property
+    def _inputs(self) -> int:
+        return len(self._core.x)
+
+    def _connect(self, m: Any, payload: Any, starts_frame: Any, is_payload: Any) -> tuple[Any, Any]:
+        """Give the core each byte's payload. Return its result, and whether that is ready."""
+        core = self._core
+        row = Signal((link.frame_length(self._inputs) - 2) * link.PAYLOAD)
+        with m.If(is_payload):
+            m.d.sync += row.eq(Cat(row[link.PAYLOAD :], payload))
+        m.d.comb += core.x.eq(row)
+        return Cat(getattr(core, port) for port in ("scores", "label") if hasattr(core, port)), Const(1)
 
     def _receiver(self, m: Any) -> tuple[Any, Any]:
         """A strobe, in the middle of a good stop bit, and the byte."""
@@ -80,3 +96,16 @@ class Uart(wiring.Component):  # type: ignore[misc]
         with m.Elif(timer == 0):
             m.d.sync += [low.eq(~shift[0] & (shift != 0)), shift.eq(shift[1:])]
         return taken
+
+
+class StreamUart(Uart):
+    """Around a core with streams. Each frame resets it, so nothing of a damaged frame is left."""
+
+    @property
+    def _inputs(self) -> int:
+        return int(self._core.inputs)
+
+    def _connect(self, m: Any, payload: Any, starts_frame: Any, is_payload: Any) -> tuple[Any, Any]:
+        core = self._core
+        m.d.comb += [core.reset.eq(starts_frame), core.word.eq(payload), core.word_valid.eq(is_payload)]
+        return core.result, core.result_valid

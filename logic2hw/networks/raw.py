@@ -81,7 +81,7 @@ class RawEncoder(Operator, stored=False):
         if whole_number_format(layout.encoder):
             return builder.inputs
         reached = self._lower_comparators(builder)
-        bits, steps, rises = self._changes()
+        bits, steps, rises = self.changes()
         first = layout.encode(layout.lowest[None])[0].astype(np.int64)
         terms = np.bincount(bits, minlength=layout.encoder.bits)
         return builder.ragged_sums(terms, reached[steps], rises, first - 1, _ENCODED_BITS)
@@ -98,7 +98,7 @@ class RawEncoder(Operator, stored=False):
             made += len(own)
         return reached
 
-    def _changes(self) -> Array:
+    def changes(self) -> Array:
         """Return three rows, with a column for each change of a bit: the bit, the step, and +1 or -1."""
         layout = self.layout
         features, keys = layout.steps

@@ -31,6 +31,7 @@ class Family:
     register_ns: float
     shared_pins: int = 0  # up to this many, one LUT makes two functions
     earliest_first: bool = False  # whether ripples take the earliest bits, even where that needs inverters
+    votes_a_chain: int = 0  # about the most that adders of one LUT take in a row, or 0 for no limit
 
     @property
     def inverts_in_luts(self) -> bool:

@@ -40,6 +40,8 @@ class _Column:
         for bit in list(self._leaves):
             while bit in self._leaves and (merged := self._join_exclusive(bit)):
                 bit = merged
+        for bit in list(self._leaves)[:: self._family.votes_a_chain] if self._family.votes_a_chain else ():
+            self._set_apart(bit)  # to start a chain
         if self._heap.constant >> self._column & 1:  # the constant takes no pin
             self._heap.constant -= 1 << self._column
             self._enter(TRUE, frozenset())
@@ -52,13 +54,17 @@ class _Column:
                 if (self._family.shared_pins or least > 1 or spare > 0) and bit in self._leaves:
                     spare -= self._add_three(bit, least)
             for bit in [bit for bit, leaves in self._leaves.items() if least < 2 and len(leaves) > self._room - 2]:
-                self._remove(bit)  # it keeps its own LUT, and so takes one pin
-                self._enter(bit, frozenset([bit & ~1]))
+                self._set_apart(bit)
             # A LUT takes either polarity, so it is the place for a bit that another sum may want inverted.
             self._by_size[1] = dict.fromkeys(sorted(self._by_size[1], key=lambda bit: self._reads[bit & ~1] < 2))
         self._heap.columns[self._column] = []
         for bit in self._leaves:
             self._heap.put(self._column, bit)
+
+    def _set_apart(self, bit: int) -> None:
+        """Let a vote keep its own LUT, so that it takes one pin."""
+        self._remove(bit)
+        self._enter(bit, frozenset([bit & ~1]))
 
     def _enter(self, bit: int, leaves: frozenset[int]) -> None:
         self._leaves[bit] = leaves

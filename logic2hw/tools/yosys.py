@@ -4,6 +4,7 @@ import re
 import shutil
 import subprocess
 import tempfile
+from collections.abc import Iterable
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
@@ -26,6 +27,20 @@ _TO_VERILOG = """
     opt_clean -purge
     write_verilog -noattr out.v
 """
+_TO_MODULES = """
+    {reading}
+    proc -norom
+    setattr -mod -set keep_hierarchy 1 * *.* %d
+    flatten -noscopeinfo
+    delete *.*
+    pmuxtree
+    memory_collect
+    setundef -undriven -zero
+    opt_expr
+    opt_clean -purge
+    write_verilog out.v
+"""
+_OTHER_ATTRIBUTES = re.compile(r"(?m)^ *\(\* (?!r[ao]m_style|no_rw_check).*\*\)\n")
 
 
 class ScriptError(ToolError):
@@ -77,10 +92,22 @@ def _native() -> str | None:
 
 def rtlil_to_verilog(rtlil: str) -> str:
     """One flat module."""
+    return _written(_TO_VERILOG, {"in.il": rtlil})
+
+
+def rtlil_to_modules(designs: Iterable[str]) -> str:
+    """Return a flat module for each design, with its memories as arrays."""
+    sources = {f"in{number}.il": rtlil for number, rtlil in enumerate(designs)}
+    script = _TO_MODULES.format(reading="; ".join(f"read_rtlil {name}" for name in sources))
+    return _OTHER_ATTRIBUTES.sub("", _written(script, sources))
+
+
+def _written(script: str, sources: dict[str, str]) -> str:
     with tempfile.TemporaryDirectory(prefix="logic2hw-") as name:
         folder = Path(name)
-        (folder / "in.il").write_text(rtlil, encoding="utf-8")
-        run(_TO_VERILOG, folder)
+        for file, text in sources.items():
+            (folder / file).write_text(text, encoding="utf-8")
+        run(script, folder)
         return (folder / "out.v").read_text(encoding="utf-8").partition("*/")[2].lstrip()
 
 

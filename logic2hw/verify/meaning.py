@@ -70,7 +70,7 @@ class Meaning:
         keys = [[*bits[:-1], negated(bits[-1])] if signed else bits for bits in scores]
         if cut := readout.cut:
             least_score = -(2 ** (width - 1)) if signed else 0
-            is_upper = self._reaches(keys[0], cut.score - least_score)
+            is_upper = self.reaches(keys[0], cut.score - least_score)
             return [is_upper if cut.upper else negated(is_upper)]
         if len(scores) == 1:
             return scores[0]
@@ -142,9 +142,9 @@ class Meaning:
         if not terms.above_least:
             width = (terms.greatest - terms.least).bit_length()
             terms.above_least = self.number(weights | {CONSTANT: -terms.least}, width)
-        return self._reaches(terms.above_least, threshold - terms.least)
+        return self.reaches(terms.above_least, threshold - terms.least)
 
-    def _reaches(self, bits: list[int], needed: int) -> int:
+    def reaches(self, bits: list[int], needed: int) -> int:
         """Return the signal that says that an unsigned number is at least `needed`."""
         if needed <= 0:
             return TRUE

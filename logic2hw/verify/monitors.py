@@ -7,12 +7,16 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib.resources import files
 
-from logic2hw.verify.cells import BUFFER, Register
+from logic2hw import link
+from logic2hw.verify.cells import BUFFER, FALSE, Register
 from logic2hw.verify.design import require_clock
 from logic2hw.verify.machine import Machine, machine_of, require_interface
 from logic2hw.verify.ports import Ports
 from logic2hw.verify.readback import DesignError, Nets, read_back
 
+Buses = dict[str, list[str]]
+
+STREAM_PROMISE = "the stream gives each row the core's result, once and in order, under any stalls and resets"
 FAULTS = {
     "feeds_core": "the core gets another row than was sent",
     "offers_in_time": "it offers a result that no row is owed, or withholds one",
@@ -20,6 +24,8 @@ FAULTS = {
     "ends_packet": "m_axis_tlast is low on a result",
     "keeps_room": "it takes a row whose result will have no room",
     "takes_words": "it refuses a word although there is room",
+    "stores_words": "it stores another word than was sent, or stores it in another place",
+    "resets_core": "the core is not reset with the stream",
     "sends_answer": "tx has the wrong level",
     "in_range": "a counter leaves its range",
 }
@@ -34,6 +40,7 @@ class Core:
     inputs: int
     ports: Ports
     latency: int
+    period: int | None = None  # the clocks a row of a folded core, whose ports and contract are instead a stream's
 
 
 def stream_ports(word: int, result_bits: int) -> tuple[dict[str, int], dict[str, int]]:
@@ -47,34 +54,47 @@ def monitored_stream(wrapper: Nets, core: Core, word: int) -> Machine:
     require_interface(wrapper, *stream_ports(word, core.ports.width))
     words = -(-core.inputs // word)
     depth = -(-(core.latency + _STREAM_SLACK) // words)
-    return _monitored(wrapper, core, "stream.v", {"WORD": word, "LATENCY": core.latency, "DEPTH": depth})
+    parameters = _sizes(core) | {"WORD": word, "LATENCY": core.latency, "DEPTH": depth}
+    return monitored(wrapper, "stream.v", parameters, *_datapath_nets(wrapper, core))
 
 
 def monitored_uart(wrapper: Nets, core: Core, kind: int, clocks_a_bit: int) -> Machine:
     require_interface(wrapper, {"rx": 1}, {"tx": 1})
+    parameters = _sizes(core) | {"CLOCKS": clocks_a_bit, "KIND": kind}
+    if core.period:
+        inputs, outputs = stream_ports(link.PAYLOAD, core.ports.width)
+        watched, free = core_nets(wrapper, inputs | {"clk": 1}, outputs)
+        watched["result"] = free["m_axis_tdata"][: core.ports.width]
+        return monitored(wrapper, "uart.v", parameters | {"STREAMED": 1}, watched, free)
     if not settles_in_a_byte(core.latency, clocks_a_bit):
         raise DesignError(f"{core.latency} stages outlast a byte on the link")
-    return _monitored(wrapper, core, "uart.v", {"CLOCKS": clocks_a_bit, "KIND": kind})
+    return monitored(wrapper, "uart.v", parameters, *_datapath_nets(wrapper, core))
 
 
 def settles_in_a_byte(latency: int, clocks_a_bit: int) -> bool:
     return latency < _CHECKSUM_BITS * clocks_a_bit
 
 
-def _monitored(wrapper: Nets, core: Core, template: str, parameters: Mapping[str, int]) -> Machine:
-    """Return the machine whose outputs are the monitor's assertions."""
+def monitored(wrapper: Nets, template: str, parameters: Mapping[str, int], watched: Buses, free: Buses) -> Machine:
+    """Return the machine whose outputs are the monitor's assertions.
+
+    The monitor sees the wrapper's ports, the `watched` nets, and the `free` ones, which may take any value.
+    """
     source = (files(__package__) / "templates" / template).read_bytes()
-    sizes = {"INPUTS": core.inputs, "RESULT": core.ports.width}
-    monitor = read_back(source, "verilog", "monitor", parameters={**sizes, **parameters})
-    x, result = _core_nets(wrapper, core)
-    joined = Nets(wrapper.inputs | {"result": result}, {}, dict(wrapper.drivers), dict(wrapper.registers))
-    seen = joined.inputs | wrapper.outputs | {"x": x}
+    monitor = read_back(source, "verilog", "monitor", parameters=parameters)
+    free_nets = [net for bits in free.values() for net in bits]
+    driven = wrapper.drivers.keys() | {net for bits in wrapper.inputs.values() for net in bits}
+    if len(set(free_nets) - driven) < len(free_nets):
+        raise DesignError("an output of its core has a second driver")
+    joined = Nets(wrapper.inputs | free, {}, dict(wrapper.drivers), dict(wrapper.registers))
+    seen = joined.inputs | wrapper.outputs | watched
 
     def own(net: str) -> str:
         return f"monitor {net}"  # no net that Yosys writes has a space
 
     for port, bits in monitor.inputs.items():
-        joined.drive(*((own(net), [source], BUFFER) for net, source in zip(bits, seen[port], strict=True)))
+        sources = seen.get(port, [FALSE] * len(bits))
+        joined.drive(*((own(net), [source], BUFFER) for net, source in zip(bits, sources, strict=True)))
     joined.drive(*((own(net), list(map(own, pins)), table) for net, (pins, table) in monitor.drivers.items()))
     for net, register in monitor.registers.items():
         joined.registers[own(net)] = Register(own(register.data), own(register.clock), register.initial)
@@ -82,19 +102,25 @@ def _monitored(wrapper: Nets, core: Core, template: str, parameters: Mapping[str
     return machine_of(joined)
 
 
-def _core_nets(wrapper: Nets, core: Core) -> tuple[list[str], list[str]]:
-    """Return the nets that go into the one instance of the core, and those of its result."""
+def core_nets(wrapper: Nets, inputs: Mapping[str, int], outputs: Mapping[str, int]) -> tuple[Buses, Buses]:
+    """Return the nets that go into the one instance of the core, but for its clock, and those that come out."""
     if len(wrapper.black_boxes) != 1:
         raise DesignError(f"it has {len(wrapper.black_boxes)} instances of its core, and should have one")
-    (ports,) = wrapper.black_boxes
-    found = {port: len(bits) for port, bits in ports.items()}
-    expected = {"x": core.inputs} | core.ports.widths | ({"clk": 1} if core.latency else {})
+    (box,) = wrapper.black_boxes.values()
+    found = {port: len(bits) for port, bits in box.ports.items()}
+    expected = {**inputs, **outputs}
     if found != expected:
         raise DesignError(f"it connects these ports and widths of its core: {found}, but they are {expected}")
-    for clock in ports.get("clk", ()):
+    for clock in box.ports.get("clk", ()):
         require_clock(wrapper, clock)
-    result = [net for name in core.ports.names for net in ports[name]]
-    driven = wrapper.drivers.keys() | {net for bits in wrapper.inputs.values() for net in bits}
-    if len(set(result) - driven) < len(result):
-        raise DesignError("an output of its core has a second driver")
-    return ports["x"], result
+    return {port: box.ports[port] for port in inputs if port != "clk"}, {port: box.ports[port] for port in outputs}
+
+
+def _sizes(core: Core) -> dict[str, int]:
+    return {"INPUTS": core.inputs, "RESULT": core.ports.width}
+
+
+def _datapath_nets(wrapper: Nets, core: Core) -> tuple[Buses, Buses]:
+    inputs = {"x": core.inputs} | ({"clk": 1} if core.latency else {})
+    watched, outputs = core_nets(wrapper, inputs, core.ports.widths)
+    return watched, {"result": [net for name in core.ports.names for net in outputs[name]]}

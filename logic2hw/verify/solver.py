@@ -25,6 +25,10 @@ class Deadline:
     def __init__(self, seconds: float) -> None:
         self._end = time.monotonic() + seconds
 
+    @property
+    def seconds_left(self) -> float:
+        return self._end - time.monotonic()
+
     def check(self) -> None:
         if time.monotonic() > self._end:
             raise OutOfTimeError

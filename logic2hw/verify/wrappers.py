@@ -103,7 +103,7 @@ class SerialBoard:
         return bytes(received)
 
 
-def check_uart(nets: Nets, rows: Array, results: Array, kind: int, clocks_a_bit: int) -> int:
+def check_uart(nets: Nets, rows: Array, results: Array, kind: int, clocks_a_bit: int, wait_bytes: int = 0) -> int:
     """Each lane is sent a frame with a byte lost or damaged, which it must ignore, and then a whole one."""
     random, sent = np.random.default_rng(0), []
     for lane, row in enumerate(rows[:LANES]):
@@ -112,7 +112,7 @@ def check_uart(nets: Nets, rows: Array, results: Array, kind: int, clocks_a_bit:
         frame[place] = None if lane % 2 else (frame[place] or 0) ^ 1
         sent.append([None, *frame, *link.frame(0, row)])
     wanted = [link.frame(kind, result) for result in results[:LANES]]
-    answers = SerialBoard(nets, clocks_a_bit).exchange(sent, len(wanted[0]) + 4)
+    answers = SerialBoard(nets, clocks_a_bit).exchange(sent, wait_bytes + len(wanted[0]) + 4)
     for answer, right in zip(answers, wanted, strict=True):
         if answer != right:
             raise DesignError(f"it answers {answer.hex(' ') or 'nothing'}, where {right.hex(' ')} is right")

@@ -9,6 +9,7 @@ import logic2hw
 from logic2hw import Circuit
 from logic2hw.deploy.folder import locked
 from logic2hw.deploy.fpga import Fpga
+from logic2hw.deploy.hardware import Hardware
 from logic2hw.deploy.rtl import ports_of
 from logic2hw.tools import yosys
 from logic2hw.verify.crosscheck import reference_subject
@@ -147,9 +148,9 @@ def test_xc7_is_counted_after_synthesis(cli, model, out):
 
 
 def test_a_failing_tool_shows_its_error_and_leaves_its_log(cli, model, out, monkeypatch):
-    real = Fpga.device
+    real = Hardware.device
     monkeypatch.setattr(
-        Fpga,
+        Hardware,
         "device",
         lambda self, job: real(self, job)._replace(nextpnr=("nextpnr-ice40", "--hx8k", "--package", "none")),
     )

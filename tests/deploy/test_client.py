@@ -12,7 +12,8 @@ import pytest
 import logic2hw
 from logic2hw import Circuit, InputError, link
 from logic2hw.deploy.client import Link, run_on_board
-from logic2hw.networks import Thermometer
+from logic2hw.graph import GraphBuilder
+from logic2hw.networks import Network, Thermometer
 from logic2hw.networks.samples import Samples
 from logic2hw.verify.readback import read_back
 from logic2hw.verify.wrappers import SerialBoard
@@ -29,7 +30,7 @@ def design(request, tmp_path_factory):
 
 
 @contextmanager
-def plugged_in(design, lost_in=(), lost_out=()):
+def plugged_in(design, lost_in=(), lost_out=(), requests=None):
     """Yields the port. The bytes with these numbers are lost on the way in and out."""
     board, (inner, outer), done = SerialBoard(design, 12), pty.openpty(), threading.Event()
 
@@ -38,6 +39,8 @@ def plugged_in(design, lost_in=(), lost_out=()):
         while not done.is_set():
             if select.select([inner], [], [], 0.02)[0]:
                 request = os.read(inner, 4096)
+                if requests is not None:
+                    requests.append(request)
                 (answer,) = board.exchange(
                     [[None if i in lost_in else byte for i, byte in enumerate(request, received)]], 7
                 )
@@ -95,6 +98,26 @@ def test_the_raw_formats_of_a_board_are_found(cli, tmp_path, built_with_data):
     with plugged_in(design) as port:
         assert "passed" in cli("run", tmp_path / "net.l2hw", data, "--port", port, "--raw-inputs").out
         assert "passed" in cli("run", out / "model.l2hw", data, "--port", port).out
+
+
+def test_rows_are_sent_together(design):
+    requests = []
+    with plugged_in(design, requests=requests) as port:
+        assert run_on_board(CIRCUIT, Samples(CIRCUIT.network, X), Link(port, patience=5)).check.passed
+    assert requests[-1].count(link.START) == len(X) - 1
+
+
+def test_a_folded_board_gets_its_own_order_of_inputs(tmp_path):
+    builder = GraphBuilder([2, 2, 2])
+    image = builder.transpose(builder.input, [1, 2, 0])
+    circuit = Circuit(Network(graph=builder.finish(builder.dense(image, [[1, -2]]))))
+    assert logic2hw.build(circuit, tmp_path, target="icebreaker", fold=20, synth=False).input_order[:2] == [0, 4]
+    design = read_back(
+        (tmp_path / "net.v").read_bytes() + (tmp_path / "net_board.v").read_bytes(), "verilog", "net_board"
+    )
+    with plugged_in(design) as port:
+        for model in (circuit, logic2hw.load(tmp_path / "model.l2hw")):
+            assert run_on_board(model, Samples(model.network, nets.bits(4, 8)), Link(port, patience=5)).check.passed
 
 
 def test_a_silent_board_gets_a_message(design):

@@ -1,0 +1,1 @@
+"""The proof of a folded design, and its sampled run. docs/folding.md explains the argument."""

@@ -88,7 +88,9 @@ class Fpga:
         if not self.device.nextpnr:
             return facts
         (self.job.bench / _HARNESS_FILE).write_text(harness(top, ports), encoding="ascii")
-        self._measured(self._synthesized("harness", source, _HARNESS_FILE)[0])
+        # A folded design takes long to synthesize, so the harness gets the netlist that has just been made.
+        inner = _NETLIST if self.job.options.fold else source
+        self._measured(self._synthesized("harness", inner, _HARNESS_FILE)[0])
         fmax = self._timed(facts)
         return facts | {"fmax_mhz": fmax, "routed": bool(self.clock_mhz)} if fmax else facts
 
@@ -101,7 +103,8 @@ class Fpga:
 
     def _synthesized(self, top: str, *sources: str) -> tuple[dict[str, int], dict[str, Any]]:
         """Leave `design.json`, and return the number of cells of each type, and the ports."""
-        script = f"read_verilog {' '.join(sources)}; {self.device.flow.synthesis} -top {top}; write_json design.json"
+        reading = "; ".join(f"read_{'rtlil' if name == _NETLIST else 'verilog'} {name}" for name in sources)
+        script = f"{reading}; {self.device.flow.synthesis} -top {top}; write_json design.json"
         if _HARNESS_FILE not in sources:
             script += f"; select {top}; write_rtlil -selected {_NETLIST}"
         yosys.run(script, self.job.bench)

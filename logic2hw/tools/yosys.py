@@ -41,6 +41,7 @@ _TO_MODULES = """
     write_verilog out.v
 """
 _OTHER_ATTRIBUTES = re.compile(r"(?m)^ *\(\* (?!r[ao]m_style|no_rw_check).*\*\)\n")
+_INITIAL_BLOCK = re.compile(r"(?ms)^  initial begin\n(.*?)^  end\n")
 
 
 class ScriptError(ToolError):
@@ -99,7 +100,12 @@ def rtlil_to_modules(designs: Iterable[str]) -> str:
     """Return a flat module for each design, with its memories as arrays."""
     sources = {f"in{number}.il": rtlil for number, rtlil in enumerate(designs)}
     script = _TO_MODULES.format(reading="; ".join(f"read_rtlil {name}" for name in sources))
-    return _OTHER_ATTRIBUTES.sub("", _written(script, sources))
+    return _INITIAL_BLOCK.sub(_one_statement_each, _OTHER_ATTRIBUTES.sub("", _written(script, sources)))
+
+
+def _one_statement_each(block: re.Match[str]) -> str:
+    """Yosys reads a long `initial` block many times more slowly than as many short ones."""
+    return "".join(f"  initial {line.strip()}\n" for line in block[1].splitlines())
 
 
 def _written(script: str, sources: dict[str, str]) -> str:

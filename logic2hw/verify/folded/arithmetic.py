@@ -10,7 +10,7 @@ from logic2hw.netlist import Netlist
 from logic2hw.verify.crosscheck import design_subject
 from logic2hw.verify.design import Design, require_ports, unpipelined
 from logic2hw.verify.folded.hints import KernelHints
-from logic2hw.verify.graph import XOR, negated
+from logic2hw.verify.graph import FALSE, OR, XOR, negated
 from logic2hw.verify.hints import parse_hints
 from logic2hw.verify.meaning import Meaning
 from logic2hw.verify.ports import Ports
@@ -64,10 +64,12 @@ class Arithmetic:
                 code = design.ports["scores"][lane * bits :][:bits]
                 given = [signal ^ 1 ^ int(bit) for signal, bit in zip(inputs[lanes * width :], row, strict=True)]
                 given.append(negated(meaning.reaches(total, 2**width - 1)))  # a total never is all ones
+                any_differs = FALSE
                 for count, threshold in enumerate([*thresholds.tolist(), 2**width], 1):
                     differs = graph.gate((meaning.reaches(total, threshold), meaning.reaches(code, count)), XOR)
-                    if solver.possible([*given, differs]):
-                        raise DesignError(f"lane {lane} of the module {module} has a wrong threshold")
+                    any_differs = graph.gate((any_differs, differs), OR)
+                if solver.possible([*given, any_differs]):
+                    raise DesignError(f"lane {lane} of the module {module} has a wrong threshold")
 
     def _design(self, module: str, delay: int) -> Design:
         self._deadline.check()

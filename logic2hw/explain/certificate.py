@@ -33,7 +33,7 @@ _OR_OF_AND = 0xEA  # pin 0, or pins 1 and 2 together
 @dataclass(frozen=True)
 class Certificate:
     holds_up_to: int  # no change of this many features or fewer alters the answer
-    method: str | None  # "SAT", or "exhaustive" where every single change was run
+    method: str | None  # "SAT", or "exhaustive" where every such change was run
     is_tight: bool  # whether one more change does alter it, or else no change at all
     claim: str | None  # in words, if anything was proved
     limit: str | None  # why no more was proved
@@ -53,12 +53,15 @@ def certify(
     answers: Answers,
     row: Array,
     moves: Moves,
-    tried_singles: bool,
+    exhausted: int,
     timeout: float | None,
 ) -> tuple[Certificate, Moves]:
-    """Prove as much as the time allows. Return that, and fewer changes than the known `moves` if there are any."""
+    """Prove as much as the time allows. Return that, and fewer changes than the known `moves` if there are any.
+
+    Every change of up to `exhausted` features has been run, and `moves` is one of them if any alters the answer.
+    """
     enough = len(moves) - 1 if moves else len(features)
-    proved = min(int(tried_singles), enough)
+    proved = min(exhausted, enough)
     method = "exhaustive" if proved else None
     size = circuit.simplified.gates + circuit.simplified.summed_bits
     seconds = (USUAL_SECONDS if size <= _USUAL_SIZE else 0) if timeout is None else timeout

@@ -128,8 +128,12 @@ class Explainer:
         found = self.changer.search(row, maps[0].values)
         effects = features.signed(found.strengths, levels)
         maps.append(Map("flips", maps[0].label, "Most sensitive to", found.values, effects, levels))
-        tried_singles = self.changer.tries_every_value
-        certificate, moves = certify(circuit, features, self.answers, row, found.moves, tried_singles, timeout)
+        moves = found.moves
+        exhausted = int(self.changer.tries_every_value)
+        if timeout != 0 and len(moves) not in (1, 2) and (pair := self.changer.nearest_pair(row)) is not None:
+            moves = pair or moves
+            exhausted = 2
+        certificate, moves = certify(circuit, features, self.answers, row, moves, exhausted, timeout)
         other = None
         if moves:
             other = counterfactual(circuit, features, self.answers, numbers, self.changer.tidied(row, moves))

@@ -19,6 +19,9 @@ Moves: TypeAlias = dict[int, int]  # the new level of each feature that changes,
 _RIVALS = 3  # classes that are each tried as the new one
 _MOST_MOVES = 256
 _MOST_TRIED = 2**14  # changes in one step. Past that, each feature is tried at fewer of its levels.
+_MOST_PAIR_WORK = 2**30  # steps, of which a row takes one for each bit and for each `_PINS_A_STEP` pins
+_PINS_A_STEP = 32
+_LEAST_ROW_WORK = 512
 _FAR = 0.5  # the share of its levels that a change of category counts as
 
 
@@ -58,8 +61,8 @@ class Flipper:
         """Find the map, and the fewest changes that give another answer. `hint` is a map of bits that breaks ties."""
         features = self._features
         scores = self._simulator.scores(row[None])
-        start = _Start(row, features.levels_of(row), self._answers_of(scores)[0])
-        tried = np.flatnonzero((self._targets != start.levels[self._owners]) & (features.counts[self._owners] > 1))
+        start = self._start(row)
+        tried = self._possible(start)
         tried = tried[np.argsort(-features.totals(np.abs(hint))[self._owners[tried]], kind="stable")]
         owners = self._owners[tried]
         targets = self._targets[tried]
@@ -75,8 +78,37 @@ class Flipper:
 
     def tidied(self, row: Array, moves: Moves) -> Moves:
         """Return changes that alter the answer as these do, with none to spare, and each as small as it can be."""
-        answer = self._answers_of(self._simulator.scores(row[None]))[0]
-        return self._tidied(_Start(row, self._features.levels_of(row), answer), moves)
+        return self._tidied(self._start(row), moves)
+
+    def nearest_pair(self, row: Array) -> Moves | None:
+        """Run every change of two features. Return the smallest that alters the answer, if any, or None if too many."""
+        start = self._start(row)
+        possible = self._possible(start)
+        row_work = len(row) + len(self._circuit.simplified.pins) // _PINS_A_STEP
+        if not self.tries_every_value or len(possible) ** 2 // 2 * max(row_work, _LEAST_ROW_WORK) > _MOST_PAIR_WORK:
+            return None
+        owners = self._owners[possible]
+        targets = self._targets[possible]
+        firsts, seconds = np.nonzero(owners[:, None] < owners)
+
+        def rows(span: slice) -> Array:
+            halfway = self._features.moved(row, owners[firsts[span]], targets[firsts[span]])
+            return self._features.moved(halfway, owners[seconds[span]], targets[seconds[span]])
+
+        switched = np.flatnonzero(self._simulator.map(len(firsts), rows, lambda scores: self._switched(scores, start)))
+        if not len(switched):
+            return {}
+        distances = self._distances(start, owners, targets)
+        best = switched[(distances[firsts[switched]] + distances[seconds[switched]]).argmin()]
+        return {int(owners[change]): int(targets[change]) for change in (firsts[best], seconds[best])}
+
+    def _start(self, row: Array) -> _Start:
+        return _Start(row, self._features.levels_of(row), self._answers_of(self._simulator.scores(row[None]))[0])
+
+    def _possible(self, start: _Start) -> Array:
+        """Return which of the changes that are tried would move a feature from its level."""
+        can_change = self._features.counts[self._owners] > 1
+        return np.flatnonzero(can_change & (self._targets != start.levels[self._owners]))
 
     def applied(self, row: Array, moves: Moves) -> Array:
         row = row.copy()

@@ -26,7 +26,7 @@ _MOST_PINS = 2**22
 _MOST_OUTPUTS = 1024
 _CLASSES = 12  # that get a row in the menu, a map and a MiniNet
 _FEW_ROWS = 16  # which are all in the menu
-_QUICK_PINS = 20_000  # up to which each of those classes gets a MiniNet, and not only those of the first row
+_QUICK_PINS = 5_000  # up to which each of those classes gets a MiniNet, and not only those of the first row
 _LOSSES = (None, 5)  # points that a MiniNet may lose: as many as `prune` allows, or if none is that good, more
 _SCRIPTS = ("net", "search", "draw", "inputs", "network", "race", "main")
 

@@ -79,11 +79,23 @@ def test_sat_alone_finds_the_nearest_change(seed):
     differs = (answers != answers[row]).any(axis=1)
     fewest = (x != x[row]).sum(axis=1)[differs].min(initial=x.shape[1] + 1)
     arguments = (circuit, explainer.features, explainer.answers, explainer.bits[row])
-    certificate, moves = certify(*arguments, {}, tried_singles=False, timeout=600)
+    certificate, moves = certify(*arguments, {}, exhausted=0, timeout=600)
     assert (certificate.holds_up_to, certificate.is_tight) == (fewest - 1, True)
     assert len(moves) == (fewest if differs.any() else 0)
     other = explainer.changer.applied(explainer.bits[row], moves)
     assert differs[(explainer.bits == other).all(axis=1)].tolist() == [differs.any()]
+
+
+@given(seeds)
+def test_every_pair_of_changes_is_run(seed):
+    circuit, x = case_of(seed)
+    explainer = Explainer(circuit, x)
+    row = seed % len(x)
+    answers = explainer.answers.of(explainer.scores)
+    switching = explainer.bits[(answers != answers[row]).any(axis=1) & ((x != x[row]).sum(axis=1) == 2)]
+    pair = explainer.changer.nearest_pair(explainer.bits[row])
+    assert len(pair) == (2 if len(switching) else 0)
+    assert not pair or explainer.changer.applied(explainer.bits[row], pair).tolist() in switching.tolist()
 
 
 def test_a_proof_says_no_more_than_it_had_time_for():
@@ -91,9 +103,9 @@ def test_a_proof_says_no_more_than_it_had_time_for():
     assert (
         explainer.of_row(0, 600).certificate.text == "no change of up to 3 inputs alters this prediction: proved by SAT"
     )
-    for timeout in (0, 1e-9):
+    for timeout, proved in ((0, 1), (1e-9, 2)):
         certificate = explainer.of_row(0, timeout).certificate
-        assert (certificate.holds_up_to, certificate.method, certificate.is_tight) == (1, "exhaustive", False)
+        assert (certificate.holds_up_to, certificate.method, certificate.is_tight) == (proved, "exhaustive", False)
         assert "--timeout" in certificate.text
 
 

@@ -27,6 +27,8 @@ from logic2hw.verify.solver import Deadline, IncrementalSolver, OutOfTimeError
 USUAL_SECONDS = 5
 _USUAL_SIZE = 10_000  # gates and summed bits, past which SAT runs only if it is given a time
 _MOST_SIZE = 1_000_000
+_WORK_BETWEEN_CHECKS = 2_000_000  # conflicts times the size, so that SAT on a large model also stops in time
+_CONFLICTS = (20, 2000)
 _OR_OF_AND = 0xEA  # pin 0, or pins 1 and 2 together
 
 
@@ -70,7 +72,12 @@ def certify(
         answer = answers.of(circuit.simulator.scores(row[None]))[0]
         deadline = Deadline(seconds)
         graph = _TimedGraph(len(row), deadline)
-        with suppress(OutOfTimeError), progress.task("Proving"), IncrementalSolver(graph, deadline) as solver:
+        conflicts = int(np.clip(_WORK_BETWEEN_CHECKS // max(size, 1), *_CONFLICTS))
+        with (
+            suppress(OutOfTimeError),
+            progress.task("Proving"),
+            IncrementalSolver(graph, deadline, conflicts) as solver,
+        ):
             solver.assume([_other_answer(graph, circuit.simplified, answers, answer)])
             changed = [_changed(graph, solver, features, feature, row) for feature in range(len(features))]
             reached = [TRUE] * (len(changed) + 1)

@@ -126,7 +126,7 @@ class Explainer:
         facts = self._facts(index)
         maps = [self._evidence(row, levels, label, title) for label, title in self._sides(facts).items()]
         found = self.changer.search(row, maps[0].values)
-        effects = features.signed(found.strengths, levels)
+        effects = features.signed(found.strengths, levels, found.leanings)
         maps.append(Map("flips", maps[0].label, "Most sensitive to", found.values, effects, levels))
         moves = found.moves
         exhausted = int(self.changer.tries_every_value)
@@ -161,7 +161,8 @@ class Explainer:
     def _evidence(self, row: Array, levels: Array, label: int | None, title: str) -> Map:
         values = self.local_map(row, label)
         strengths = self.features.totals(np.abs(values))
-        return Map("local", label, title, values, self.features.signed(strengths, levels), levels)
+        leanings = self.features.totals(values * self.features.rising_bits).round(9)
+        return Map("local", label, title, values, self.features.signed(strengths, levels, leanings), levels)
 
     def of_class(self, wanted: int | str, analytic: bool = False) -> Explanation:
         names = self.answers.bit_names

@@ -53,11 +53,14 @@ class Explanation:
     def _feature_text(self, found: Map, feature: int) -> str:
         levels = self.features.levels[feature]
         name = self.features.names[feature]
-        if self.numbers is not None:
+        if self.numbers is not None and found.kind in ("local", "flips"):
             return f"{name} = {levels.text(self.numbers[feature])}"
+        level = found.levels[feature]
+        if levels.are_ranges and len(levels) <= 3 * level < 2 * len(levels) - 2:
+            return f"{name} around {levels.text(levels.values[level])}"
         if levels.are_ranges:
             return f"{name} {'high' if found.features[feature] > 0 else 'low'}"
-        return f"{name} = {levels.text(levels.values[found.levels[feature]])}"
+        return f"{name} = {levels.text(levels.values[level])}"
 
     def summary(self) -> dict[str, str]:
         """Return the lines that `logic2hw explain` prints."""

@@ -1,6 +1,7 @@
 """A model's inputs as its user knows them: named features, the levels of each, and the bits of each level."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -107,9 +108,16 @@ class Features:
         middle = (is_best.cumsum(axis=0) > is_best.sum(axis=0) // 2).argmax(axis=0)
         return np.asarray(middle)
 
-    def signed(self, strengths: Array, levels: Array) -> Array:
-        """Return a map of the features, in which those that are in the lower half of their levels are negative."""
-        is_low = (levels != UNLISTED) & (2 * levels + 1 < self.counts) & ~self.is_category
+    @cached_property
+    def rising_bits(self) -> Array:
+        """Which bits belong to a thermometer: they come on as their feature rises, and none of its bits goes off."""
+        falls = self.totals((self.codes[1:] < self.codes[:-1]).any(axis=0)) > 0
+        return np.asarray((self.codes[-1] > self.codes[0]) & ~falls[self.owners])
+
+    def signed(self, strengths: Array, levels: Array, leanings: Array | int = 0) -> Array:
+        """Return a map in which a feature is negative if it leans low, or with no leaning, is in its lower half."""
+        is_low = np.where(leanings, np.less(leanings, 0), 2 * levels + 1 < self.counts)
+        is_low &= (levels != UNLISTED) & ~self.is_category
         return normalised(np.where(is_low, -strengths, strengths)) + 0.0
 
 

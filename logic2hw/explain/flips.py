@@ -28,6 +28,7 @@ _FAR = 0.5  # the share of its levels that a change of category counts as
 class Found(NamedTuple):
     values: Array  # the map for each bit, which the changes head
     strengths: Array  # how far each feature alone can lower the lead
+    leanings: Array  # above 0 where it does so by falling, and below 0 where by rising
     moves: Moves  # none if the answer never changed
 
 
@@ -71,10 +72,13 @@ class Flipper:
         for lead in leads:
             best = self._descend(start, owners, targets, lead, len(best) - 1 if best else _MOST_MOVES) or best
         strengths = np.zeros(len(features))
-        np.maximum.at(strengths, owners, leads[0](scores) - leads[0](self._scores(row, owners, targets)))
+        drops = leads[0](scores) - leads[0](self._scores(row, owners, targets))
+        np.maximum.at(strengths, owners, drops)
+        is_worst = (drops > 0) & (drops == strengths[owners])
+        leanings = np.bincount(owners[is_worst], np.sign(start.levels[owners] - targets)[is_worst], len(features))
         ranking = normalised(strengths) / 2
         ranking[list(best)] = np.linspace(1, 0.9, len(best))
-        return Found(np.where(row, 1, -1) * ranking[features.owners], strengths, best)
+        return Found(np.where(row, 1, -1) * ranking[features.owners], strengths, leanings, best)
 
     def tidied(self, row: Array, moves: Moves) -> Moves:
         """Return changes that alter the answer as these do, with none to spare, and each as small as it can be."""

@@ -110,8 +110,9 @@ class Solver:
 class IncrementalSolver:
     """Many questions about one graph, which may grow between them. A node's clauses are added when first needed."""
 
-    def __init__(self, graph: Graph, deadline: Deadline) -> None:
+    def __init__(self, graph: Graph, deadline: Deadline, conflicts: int = _CONFLICTS) -> None:
         self._graph = graph
+        self._conflicts = conflicts
         self._deadline = deadline
         self._variables = {0: _FALSE_VARIABLE}  # by node
         self._sat = Cadical195(bootstrap_with=[[-_FALSE_VARIABLE]])
@@ -132,7 +133,7 @@ class IncrementalSolver:
         literals = [self._encoded(signal) for signal in signals]
         while True:
             self._deadline.check()
-            self._sat.conf_budget(_CONFLICTS)
+            self._sat.conf_budget(self._conflicts)
             if (answer := self._sat.solve_limited(literals)) is not None:
                 return bool(answer)
 

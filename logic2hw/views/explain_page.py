@@ -25,6 +25,7 @@ from logic2hw.views.nodes import GATE_NAMES
 _MOST_PINS = 2**22
 _MOST_OUTPUTS = 1024
 _CLASSES = 12  # that get a row in the menu, a map and a MiniNet
+_BARS = 8  # of a map
 _FEW_ROWS = 16  # which are all in the menu
 _QUICK_PINS = 5_000  # up to which each of those classes gets a MiniNet, and not only those of the first row
 _LOSSES = (None, 5)  # points that a MiniNet may lose: as many as `prune` allows, or if none is that good, more
@@ -116,6 +117,7 @@ def _features(features: Features) -> dict[str, Any]:
             for feature, (name, levels, has_gaps) in enumerate(zip(features.names, features.levels, gaps, strict=True))
         ],
         "levels": list(map(_levels, distinct)),
+        "risingBits": _packed(features.rising_bits),
         "codes": _packed(np.vstack([features.codes, missing])),
     }
 
@@ -176,8 +178,8 @@ def _class_maps(explainer: Explainer, asked: Explanation, labels: list[int]) -> 
         found = known.get(label) or explainer.map_of(label)
         maps["all" if label is None else str(label)] = {
             "title": found.title,
-            "values": found.features.round(3).tolist(),
-            "levels": found.levels.tolist(),
+            "values": found.features.tolist(),
+            "texts": dict(asked.strongest(found, _BARS)),
         }
     return maps
 

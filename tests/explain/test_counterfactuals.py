@@ -131,6 +131,11 @@ def test_a_change_is_said_in_the_users_units(weights, x, text, sample):
     assert (other.text, other.sample) == (f"changing worst radius from {text}", [sample])
 
 
+def test_a_high_value_matters_by_being_low_if_only_a_higher_one_changes_the_answer():
+    found = Explainer(tumour([0, 0, 1], -1), [[19.8]]).of_row(0)
+    assert [each.features.tolist() for each in found.maps] == [[-1], [-1]]
+
+
 def test_a_missing_value_stays_missing_and_a_category_has_its_name():
     weights = np.array([[0, 0, 0, 0, 0, 0, 1, 0, 0]])
     circuit = Circuit(dense_net([weights], [np.array([-1])], encoder=TABLE, legend=Legend(features=("a", "b", "c"))))

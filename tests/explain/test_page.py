@@ -11,6 +11,7 @@ from logic2hw.explain import Explainer
 from logic2hw.networks import Legend
 from logic2hw.prune import prune
 from logic2hw.views.explain_page import page as page_of
+from logic2hw.wording import counted
 from tests.explain.test_counterfactuals import TABLE
 from tests.explain.test_explain_command import NETS, saved
 from tests.graph.random_graphs import residual_net
@@ -49,7 +50,7 @@ def assert_follows(page, explainer):
     assert page.evaluate("state.row.x") == row.tolist()
     assert page.inner_text("#answer") == explainer.answers.text(answer)
     marks = explainer.features.totals(np.abs(explainer.local_map(row, None if len(answer) > 1 else int(answer[0]))))
-    shown = np.array(page.evaluate("evidence(state.result, outputsOf(state.result))"))
+    shown = np.array(page.evaluate("evidence(state.result, outputsOf(state.result)).strengths"))
     assert np.allclose(shown / (shown.max() or 1), marks / (marks.max() or 1))
 
 
@@ -106,7 +107,7 @@ def test_an_image_its_network_and_its_mini_nets(page, tmp_path):
     explainer = example("digits")
     visit(page, tmp_path, explainer)
     other = explainer.of_row(0, timeout=0).counterfactual
-    assert race(page)[0] == f"{len(other.changes)} changes, now {other.answer}"
+    assert race(page)[0] == f"{counted(len(other.changes), 'change')}, now {other.answer}"
 
     page.select_option("#sample", index=3)
     assert_follows(page, explainer)

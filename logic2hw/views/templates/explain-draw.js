@@ -43,32 +43,33 @@ const shadesOf = (row) => (feature) => mix(WHITE, INK, row.levels[feature] / Mat
 const ringsOf = (moves) => new Map(moves.map(({ feature }) => [feature, RING]));
 
 // Whether a feature at this level is high, low or neither, as the key names them.
-function sideOf(feature, level) {
+function sideOf(feature, level, leaning = 0) {
   const { categories, values } = features[feature];
   if (categories.length || level === MISSING) return "other";
+  if (leaning) return leaning < 0 ? "low" : "high";
   return 2 * level + 1 < values.length ? "low" : "high";
 }
 
-// A map has a `strength` and a `level` for each feature, and `textOf` says a feature's value.
-function drawMap(figure, { title, help, strengths, levels, textOf }) {
+// A map has a strength, a leaning and perhaps a level for each feature. `nameOf` says a feature with its value.
+function drawMap(figure, { title, help, strengths, leanings, levels, nameOf }) {
   figure.replaceChildren();
   add(figure, "h3", { textContent: title });
   add(figure, "p", { className: "hint", textContent: help });
   if (!strengths) return;
   const most = greatest(strengths, 0);
   const order = range(features.length).filter((feature) => strengths[feature] > 0).sort((a, b) => strengths[b] - strengths[a]);
-  const nameOf = (feature) => `${features[feature].name} ${textOf(feature)}`;
+  const colourOf = (feature) => sideOf(feature, levels?.[feature], leanings[feature]);
   if (!order.length) {
     add(figure, "p", { textContent: "No input." });
   } else if (data.grid) {
     const canvas = add(figure, "canvas", { role: "img", ariaLabel: `Most of all ${order.slice(0, 3).map(nameOf).join(", ")}` });
     paintImage(canvas, MAP_PIXELS, (feature) =>
-      mix(WHITE, sideOf(feature, levels[feature]) === "low" ? LOW : HIGH, strengths[feature] / most));
+      mix(WHITE, colourOf(feature) === "low" ? LOW : HIGH, strengths[feature] / most));
   } else {
     const bars = add(figure, "div", { className: "bars" });
     for (const feature of order.slice(0, MOST_BARS)) {
       add(bars, "span", { textContent: nameOf(feature) });
-      add(bars, "i", { className: sideOf(feature, levels[feature]) }).style.width = `${(100 * strengths[feature]) / most}%`;
+      add(bars, "i", { className: colourOf(feature) }).style.width = `${(100 * strengths[feature]) / most}%`;
     }
     if (order.length > MOST_BARS) add(bars, "span", { className: "hint", textContent: `and ${order.length - MOST_BARS} more` });
   }

@@ -66,28 +66,29 @@ function showCounterfactual() {
 
 function showMaps() {
   const { row, result, found, chosen } = state;
-  const ofRow = { levels: row.levels, textOf: (feature) => `= ${valueText(feature, row.numbers[feature])}` };
+  const ofRow = { levels: row.levels, nameOf: (feature) => `${features[feature].name} = ${valueText(feature, row.numbers[feature])}` };
   const subject = chosen === null ? answerText(result) : data.outputNames[chosen];
   drawMap(figures[0], {
     ...ofRow,
     title: `Evidence for ${subject}`,
     help: "The inputs of this row that hold up that result, found by following the wires back from it. The stronger, the more paths.",
-    strengths: evidence(result, outputsOf(result, chosen)),
+    ...evidence(result, outputsOf(result, chosen)),
   });
   drawMap(figures[1], {
     ...ofRow,
     title: "Most sensitive to",
     help: found ? "How much each input could weaken the answer if it alone were changed." : "Searching…",
     strengths: found && features.map((_, feature) => Math.max(0, found.singles[feature]?.effect ?? 0)),
+    leanings: found && row.levels.map((level, feature) => level - (found.singles[feature]?.move.level ?? level)),
   });
   const ofClass = data.kind === "bits" && chosen === null ? null : data.classMaps[shownClass()];
-  const { title, values, levels } = ofClass ?? data.classMaps.all;
+  const { title, values, texts } = ofClass ?? data.classMaps.all;
   drawMap(figures[2], {
     title: `${title}, in general`,
     help: `The same evidence over all ${ofClass ? "such rows" : "rows"} of your data, to compare this row with.`,
     strengths: values.map(Math.abs),
-    levels,
-    textOf: (feature) => (features[feature].highs ? sideOf(feature, levels[feature]) : `= ${valueText(feature, features[feature].values[levels[feature]])}`),
+    leanings: values,
+    nameOf: (feature) => texts[feature],
   });
 }
 
@@ -113,7 +114,7 @@ function showMiniNet() {
     $("network").replaceChildren();
     return showKey({});
   }
-  const drawing = drawingOf(shownClass(), () => new Drawing(new Net(mini.net), [`Is it ${name}?`]));
+  const drawing = drawingOf(shownClass(), () => new Drawing(new Net(mini.net), [`Is it ${name}`]));
   const result = drawing.net.run(state.row.x);
   const verdict = result.label ? "yes" : "no";
   const percent = (share) => `${(100 * share).toFixed(1)}%`;

@@ -84,6 +84,7 @@ class Net {
 
 const net = new Net(data.net);
 const codes = unpack(data.codes);
+const risingBits = unpack(data.risingBits);
 const features = data.features.map((feature) => ({ ...feature, ...data.levels[feature.levels] }));
 
 // A row is its bits `x`, and for each feature its level and its number. A move gives one feature a new level and number.
@@ -125,8 +126,9 @@ function outputsOf(result, chosen = null) {
   return data.kind === "bits" ? range(net.outputs) : [result.label];
 }
 
-// How much of the trace of these outputs starts at each feature.
+// How much of the trace of these outputs starts at each feature, and whether more of that needs it high or low.
 function evidence(result, outputs) {
   const { paths } = net.trace(result.values, outputs, data.bothWays);
-  return features.map(({ bits }) => bits.reduce((sum, bit) => sum + paths[1 + bit], 0));
+  const totals = (weightOf) => features.map(({ bits }) => bits.reduce((sum, bit) => sum + weightOf(bit) * paths[1 + bit], 0));
+  return { strengths: totals(() => 1), leanings: totals((bit) => risingBits[bit] * (2 * result.values[1 + bit] - 1)) };
 }

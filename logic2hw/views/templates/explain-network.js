@@ -5,6 +5,7 @@ const TALLEST = 24; // nodes in a column of a block
 const MOST_NAMED = 40; // inputs
 const LETTER = 8.2; // the width of one, roughly
 const LONGEST_NAME = 28;
+const LEAST_GAP = 18; // between layers
 const TOP = 44;
 const OUTPUT_PITCH = 32;
 const LEAST_FIRST_ZOOM = 0.7; // at which text can still be read
@@ -46,7 +47,7 @@ class Drawing {
     this.zoom = null;
     const blocks = layersOf(drawn).map((nodes, depth) => this.blockOf(nodes, depth));
     this.height = Math.max(greatest(blocks.map((block) => block.height)), OUTPUT_PITCH * drawn.outputs);
-    const gap = blocks.length > 8 ? 18 : Math.max(40, Math.min(360, $("network").clientWidth / 3) / blocks.length);
+    const gap = blocks.length > 8 || !this.isSmall ? LEAST_GAP : Math.max(40, Math.min(360, $("network").clientWidth / 3) / blocks.length);
     let left = blocks[0].isNamed ? 20 + widthOf(data.bitNames) : 30;
     blocks.forEach((block, depth) => {
       const heading = depth ? (blocks.length > 8 ? depth : `layer ${depth}`) : "inputs";

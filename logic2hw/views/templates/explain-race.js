@@ -12,7 +12,7 @@ function stopRace() {
 function startRace(row, { singles, moves }) {
   stopRace();
   const start = net.run(row.x);
-  const strengths = evidence(start, outputsOf(start));
+  const { strengths } = evidence(start, outputsOf(start));
   const movable = range(features.length).filter((feature) => singles[feature]);
   const lots = features.map(Math.random);
   const inOrder = (keys) => movable.filter((feature) => keys[feature]).sort((a, b) => keys[b] - keys[a]).map((feature) => singles[feature].move);

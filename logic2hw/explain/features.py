@@ -111,7 +111,7 @@ class Features:
     @cached_property
     def rising_bits(self) -> Array:
         """Which bits belong to a thermometer: they come on as their feature rises, and none of its bits goes off."""
-        falls = self.totals((self.codes[1:] < self.codes[:-1]).any(axis=0)) > 0
+        falls = self.totals(np.sum(self.codes[1:] < self.codes[:-1], axis=0)) > 0
         return np.asarray((self.codes[-1] > self.codes[0]) & ~falls[self.owners])
 
     def signed(self, strengths: Array, levels: Array, leanings: Array | int = 0) -> Array:

@@ -16,7 +16,7 @@ from logic2hw.train.products import product
 
 _FIRST_WINDOW = Window.of((4, 4), (2, 2))
 _LATER_WINDOW = Window.of((3, 3), (2, 2))
-_VOTES_A_LOGIT = 0.45  # times the square root of a class's votes
+_VOTES_A_LOGIT = 0.4  # times the square root of a class's votes
 _SURVEYED_ROWS = 2048
 _ONE_POSITION = np.zeros(1)
 

@@ -23,8 +23,8 @@ TASKS = {
     "mnist-550": ("xc7:550", {}),
     "mnist-850": ("xc7:850", {}),
     "mnist-1200": ("xc7:1200", {}),
-    "fashion-2000": ("xc7:2000", {}),
     "mnist-icebreaker": ("icebreaker", {}),
+    "fashion-2000": ("xc7:2000", {}),
 }
 DWN = {692: 97.1, 1413: 97.9, 4082: 98.3}  # LUTs and accuracy on MNIST, from Bacellar et al., ICML 2024
 PLOT = Path(__file__).parents[1] / "docs/luts.png"
@@ -72,7 +72,9 @@ def tables():
         for seed in SEEDS:
             for fitted, held in StratifiedKFold(5, shuffle=True, random_state=seed).split(x, y):
                 data = x[fitted], y[fitted]
-                seconds, trained = cpu_timed(lambda data=data, seed=seed: train_luts(data, hold_out=0, seed=seed, threads=1))
+                seconds, trained = cpu_timed(
+                    lambda data=data, seed=seed: train_luts(data, hold_out=0, seed=seed, threads=1)
+                )
                 ours[seed, held] = trained.circuit.predict(x[held]) == y[held]
                 forest[seed, held] = RandomForestClassifier(random_state=seed).fit(*data).predict(x[held]) == y[held]
         row(name, *(f"{np.median(right.mean(axis=1)):.2%}" for right in (ours, forest)), seconds)

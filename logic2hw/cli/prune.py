@@ -24,6 +24,7 @@ def prune(
     ] = None,
     outputs: Annotated[str, Option(metavar="scores|label|both", help="The ports that --fit makes room for.")] = "both",
     method: Annotated[str, Option(metavar="votes|cone", help="cone is the published MiniNet.")] = "votes",
+    fine_tune: Annotated[bool, Option(help="Train the gates that are kept on the labels, if that gains.")] = True,
     plot: Annotated[Path | None, Option(help="Draw accuracy against size to this .png or .svg.")] = None,
     seed: Annotated[int, Option(min=0, help="For the split of the rows, and their variations.")] = 0,
     as_json: Json = False,
@@ -42,7 +43,9 @@ def prune(
         room = budget(fit, outputs)
     circuit = model.load()
     rows = reading.rows(circuit, data) if data else None
-    pruned = pruning.prune(circuit, rows, label=label, max_loss=max_loss, fit=room, method=method, seed=seed)
+    pruned = pruning.prune(
+        circuit, rows, label=label, max_loss=max_loss, fit=room, method=method, fine_tune=fine_tune, seed=seed
+    )
     if pruned.check:
         conclude([pruned.check], pruned.check.passed)
     pruned.circuit.save(output)

@@ -1,7 +1,7 @@
 """The nets that pruning with data chooses among, from the smallest."""
 
 from collections.abc import Iterator
-from itertools import chain, takewhile
+from itertools import takewhile
 
 import numpy as np
 
@@ -22,16 +22,21 @@ _MOST_VALUES = 2**32  # of signals on those rows
 _MERGE_ROWS, _TOLERANCE = 2048, 0.02
 
 
-def nets(parent: Circuit, bits: Array, labels: Array | None, wanted: int | None, seed: int) -> Iterator[Circuit]:
-    """Any but a MiniNet is smaller than the parent. Those that only merge signals come last, and lose least."""
+def series(
+    parent: Circuit, bits: Array, labels: Array | None, wanted: int | None, seed: int
+) -> list[Iterator[Circuit]]:
+    """Return the growing nets of each method. Those that only merge signals come last, and lose least.
+
+    Any but a MiniNet is smaller than the parent.
+    """
     if wanted is not None:
-        return voted(parent, bits, labels, wanted, seed)
+        return [voted(parent, bits, labels, wanted, seed)]
     yes_no = _answers_yes_or_no(parent)
     most = estimate(parent.simplified)
-    series = [merged(parent, bits, 1)]
+    methods = [merged(parent, bits, 1)]
     if yes_no or lessons.has_margins(parent):
-        series = [voted(parent, bits, labels, 1 if yes_no else None, seed), merged(parent, bits, _TOLERANCE / 2)]
-    return chain.from_iterable(takewhile(lambda net: estimate(net.simplified) < most, each) for each in series)
+        methods = [voted(parent, bits, labels, 1 if yes_no else None, seed), merged(parent, bits, _TOLERANCE / 2)]
+    return [takewhile(lambda net: estimate(net.simplified) < most, each) for each in methods]
 
 
 def _answers_yes_or_no(circuit: Circuit) -> bool:

@@ -1,6 +1,7 @@
 """Measuring a net against its parent, on rows that neither was fitted to."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,6 +11,12 @@ from logic2hw.prune import lessons
 from logic2hw.prune.result import Size, Trial
 
 _Z = 1.96
+
+
+class Tried(NamedTuple):
+    circuit: Circuit
+    trial: Trial
+    loss: float  # to choose by
 
 
 class Judge:
@@ -31,13 +38,16 @@ class Judge:
     def parent(self) -> Trial:
         return replace(self._trial(self._parent, self._right, self._answers), interval=(0.0, 0.0))
 
-    def measure(self, circuit: Circuit) -> tuple[Trial, float]:
+    def measure(self, circuit: Circuit, scores: Array | None = None) -> tuple[Trial, float]:
         """Also a steadier figure for the loss, by which to choose among nets.
 
         Of many nets, the first to pass on labels alone has mostly been lucky. So the figure is no less than the loss
         that the parent's probabilities predict, which varies far less, at the top of its 95% interval.
+
+        For a net that was fitted to these rows, `scores` are those of stand-ins that were not.
         """
-        scores = circuit.scores(self._bits, encoded=True)
+        if scores is None:
+            scores = circuit.scores(self._bits, encoded=True)
         answers = circuit.network.readout.labels(scores)
         trial = self._trial(circuit, self._correct(scores, answers), answers)
         if self._chances is None:

@@ -1,9 +1,9 @@
 """Pruning from end to end: split the rows, fit nets on one part, and choose by the other."""
 
 from bisect import bisect_right
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cache
-from typing import NamedTuple
+from itertools import chain
 
 import numpy as np
 
@@ -14,22 +14,19 @@ from logic2hw.errors import InputError, about
 from logic2hw.networks.validation import require
 from logic2hw.prune import candidates
 from logic2hw.prune.exact import check_equal, equal_network
-from logic2hw.prune.judging import Judge
-from logic2hw.prune.result import Estimate, Pruned, Trial
+from logic2hw.prune.folds import FOLDS, cross_validated
+from logic2hw.prune.judging import Judge, Tried
+from logic2hw.prune.result import Estimate, Pruned
+from logic2hw.prune.tuning import Tuner
 from logic2hw.rows import Data, read_rows, with_labels
 from logic2hw.train.budget import Budget
 
 MAX_LOSS = 0.5
-FEWEST_ROWS = 500
+FEWEST_ROWS = 50
+_ENOUGH_TO_HOLD_OUT = 500  # rows. Fewer are cross-validated.
 _FEWEST_OF_A_CLASS = 10
 _MOST_HELD_OUT = 20_000
 _METHODS = ("votes", "cone")
-
-
-class _Tried(NamedTuple):
-    circuit: Circuit
-    trial: Trial
-    loss: float  # to choose by
 
 
 def prune(
@@ -41,6 +38,7 @@ def prune(
     max_loss: float | None = None,
     fit: Budget | None = None,
     method: str = "votes",
+    fine_tune: bool = True,
     encoded: bool = False,
     seed: int = 0,
 ) -> Pruned:
@@ -59,25 +57,42 @@ def prune(
         return _without_data(circuit, fit)
     if method == "cone":
         require(circuit.network.outputs > 1, "a model with one output is its own cone", "Leave out --method.")
-    (bits, labels), (held_out, y) = _split(circuit, with_labels(data, y), encoded, wanted, seed)
-    judge = Judge(circuit, held_out, y, wanted)
-    if method == "cone" and wanted is not None:
-        nets: Iterable[Circuit] = [candidates.fan_in_cone(circuit, bits, labels, wanted)]
+    bits, labels, y = _read(circuit, with_labels(data, y), encoded, wanted)
+    random = np.random.default_rng(seed)
+
+    def series(rows: Array) -> list[Iterator[Circuit]]:
+        if method == "cone" and wanted is not None:
+            return [iter([candidates.fan_in_cone(circuit, bits[rows], _take(labels, rows), wanted)])]
+        return candidates.series(circuit, bits[rows], _take(labels, rows), wanted, seed)
+
+    folds = FOLDS if len(bits) < _ENOUGH_TO_HOLD_OUT else 0
+    if folds:
+        held = fitted = np.arange(len(bits))
     else:
-        nets = candidates.nets(circuit, bits, labels, wanted, seed)
+        held, fitted = np.split(random.permutation(len(bits)), [min(len(bits) // 2, _MOST_HELD_OUT)])
+    judge = Judge(circuit, bits[held], _take(y, held), wanted)
+    if folds:
+        nets = cross_validated(series, bits, judge, random)
+    else:
+        nets = (Tried(net, *judge.measure(net)) for net in chain.from_iterable(series(fitted)))
     if max_loss is None and not fit and method == "votes":
         max_loss = MAX_LOSS
     with about(circuit.path or "the model"):
-        tried = _try(nets, judge, None if fit else max_loss, fit)
-        whole = [_Tried(circuit, judge.parent, 0)] if wanted is None else []
-        chosen, room = _fitting([*tried, *whole], fit) if fit else (_smallest([*tried, *whole], max_loss), None)
+        tried = _try(nets, None if fit else max_loss, fit)
+        whole = [Tried(circuit, judge.parent, 0)] if wanted is None else []
+        chosen, room = _choose([*tried, *whole], max_loss, fit)
+        if fine_tune and method == "votes" and labels is not None and not folds:
+            tuner = Tuner(bits[fitted], labels[fitted], wanted, judge, seed)
+            tuned = _tuned(tuner, tried, chosen, max_loss, fit)
+            tried += tuned
+            chosen, room = _choose([chosen, *tuned], max_loss, fit)
         require(
             max_loss is None or chosen.loss <= max_loss,
             f"the best net that was found loses {chosen.loss:.2f} points, more than {max_loss}",
             "Allow more with --max-loss, or give more rows.",
         )
     curve = [each.trial for each in tried]
-    found = Estimate(len(bits), len(held_out), y is not None, judge.parent, chosen.trial, curve)
+    found = Estimate(len(fitted), len(held), y is not None, judge.parent, chosen.trial, curve, folds)
     return Pruned(chosen.circuit, circuit, wanted, found, room=room)
 
 
@@ -103,10 +118,8 @@ def _without_data(circuit: Circuit, fit: Budget | None) -> Pruned:
     return Pruned(made, circuit, check=check_equal(circuit, made), room=room)
 
 
-def _split(
-    circuit: Circuit, data: Data, encoded: bool, wanted: int | None, seed: int
-) -> tuple[tuple[Array, Array | None], tuple[Array, Array | None]]:
-    """The rows to fit with their classes, and the others with their labels as given. No row is in both."""
+def _read(circuit: Circuit, data: Data, encoded: bool, wanted: int | None) -> tuple[Array, Array | None, Array | None]:
+    """Return the rows' bits and, if they have labels, their classes and those labels as given."""
     rows = read_rows(circuit.network, data, encoded)
     with about(rows.path or "the data"):
         cause = f"{len(rows):,} rows are too few to fit a net and estimate its loss"
@@ -118,37 +131,48 @@ def _split(
             cause = f"{count:,} of its {len(rows):,} rows are of class {circuit.class_name(wanted)}"
             remedy = f"Give at least {_FEWEST_OF_A_CLASS} that are, and as many that are not."
             require(min(count, len(rows) - count) >= _FEWEST_OF_A_CLASS, cause, remedy)
-    order = np.random.default_rng(seed).permutation(len(rows))
-    held, fitted = np.split(order, [min(len(rows) // 2, _MOST_HELD_OUT)])
-    if rows.y is None:
-        return (bits[fitted], None), (bits[held], None)
-    return (bits[fitted], labels[fitted]), (bits[held], rows.y[held])
+    return bits, None if rows.y is None else labels, rows.y
 
 
-def _try(nets: Iterable[Circuit], judge: Judge, enough: float | None, fit: Budget | None) -> list[_Tried]:
+def _take(labels: Array | None, rows: Array) -> Array | None:
+    return None if labels is None else labels[rows]
+
+
+def _try(nets: Iterable[Tried], enough: float | None, fit: Budget | None) -> list[Tried]:
     """Until one is good enough, or too large. A budget's own measure is slow, so it is asked only near its limit."""
-    tried: list[_Tried] = []
+    tried: list[Tried] = []
     ask_at = 256.0
     with progress.task("Pruning"):
-        for net in nets:
-            each = _Tried(net, *judge.measure(net))
+        for each in nets:
             cells = each.trial.size.estimated_cells
             tried.append(each)
             if enough is not None and each.loss <= enough:
                 break
             if fit and cells >= ask_at:
-                if (size := fit.size(net)) > fit.limit:
+                if (size := fit.size(each.circuit)) > fit.limit:
                     break
                 ask_at = cells * max(1.1, fit.limit / max(size, 1))
     return tried
 
 
-def _smallest(tried: list[_Tried], max_loss: float | None) -> _Tried:
+def _tuned(tuner: Tuner, tried: list[Tried], chosen: Tried, max_loss: float | None, fit: Budget | None) -> list[Tried]:
+    """Return the fine-tuned nets that may take the chosen one's place: itself within a budget, or else smaller ones."""
+    if not fit:
+        return list(tuner.ever_smaller(tried, chosen.trial.size.estimated_cells, max_loss or 0))
+    tuned = tuner.tuned(chosen.circuit)
+    return [tuned] if tuned and fit.size(tuned.circuit) <= fit.limit else []
+
+
+def _choose(tried: list[Tried], max_loss: float | None, fit: Budget | None) -> tuple[Tried, tuple[int, Budget] | None]:
+    return _fitting(tried, fit) if fit else (_smallest(tried, max_loss), None)
+
+
+def _smallest(tried: list[Tried], max_loss: float | None) -> Tried:
     """Or the best, if none is good enough."""
     return min(tried, key=lambda each: (max(each.loss, max_loss or 0), each.trial.size.estimated_cells))
 
 
-def _fitting(tried: list[_Tried], fit: Budget) -> tuple[_Tried, tuple[int, Budget]]:
+def _fitting(tried: list[Tried], fit: Budget) -> tuple[Tried, tuple[int, Budget]]:
     size = cache(fit.size)
     tried = sorted(tried, key=lambda each: each.trial.size.estimated_cells)
     with progress.task("Measuring"):

@@ -34,6 +34,7 @@ class Trial:
     precision: float | None = None  # these three are for yes or no
     recall: float | None = None
     f1: float | None = None
+    fine_tuned: bool = False
 
     @property
     def figures(self) -> str:
@@ -55,6 +56,7 @@ class Estimate:
     parent: Trial
     chosen: Trial
     curve: list[Trial]  # every net that was tried
+    folds: int = 0  # of a cross-validation, in which every row is both fitted and held out
 
 
 @dataclass(frozen=True)
@@ -81,7 +83,7 @@ class Pruned(Summarised):
         if found := self.estimate:
             result |= found.chosen.as_json()
             result["source"] |= found.parent.as_json()
-            result |= {key: getattr(found, key) for key in ("fitted_rows", "held_out_rows", "labelled")}
+            result |= {key: getattr(found, key) for key in ("fitted_rows", "held_out_rows", "folds", "labelled")}
             result["curve"] = [trial.as_json() for trial in found.curve]
         if self.check:
             result["check"] = {key: getattr(self.check, key) for key in ("what", "method", "vectors", "passed")}
@@ -111,6 +113,10 @@ class Pruned(Summarised):
             lines["check"] = str(self.check)
         if found := self.estimate:
             lines["rows"] = f"{counted(found.fitted_rows, 'row')} fitted, {found.held_out_rows:,} held out"
+            if found.folds:
+                lines["rows"] = f"{counted(found.fitted_rows, 'row')}, cross-validated in {found.folds} folds"
+            if found.chosen.fine_tuned:
+                lines["rows"] += "; the gates were fine-tuned"
             lines["accuracy" if found.labelled else "agreement"] = found.chosen.figures
             if found.labelled:
                 lines["the parent's"] = found.parent.figures

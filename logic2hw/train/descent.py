@@ -27,6 +27,8 @@ from logic2hw.train.lut_net import FIRST_INPUT, LutNet
 
 SCREENED = 4  # rows that are run for each that is learned from
 REWIRED_SHARE = 0.8  # of a run, after which the wiring stays
+TUNING_RATE = 0.05  # for a net that is trained already
+TUNING_CAUTION = 0.05
 _REWIRING_STRIDE = 2  # steps
 _CONTEST = Contest(caution=0.05, to_win=16.0, to_lose=3.0, impatience=0.02)
 _LAST_WARP = 1 / 3  # of its first strength
@@ -39,8 +41,8 @@ class Schedule:
     blocks: int  # of a batch
     rate: float  # of Adam at first, from which it falls along a cosine
     changes: Augmentation
-    rewires: bool = True
     threads: int | None = None
+    caution: float = 0  # before an entry flips, for tables that are good already
 
 
 def descend(
@@ -96,10 +98,10 @@ class _Descent:
         """Move the entries and the wiring."""
         done = step / self._schedule.steps
         size = step_size(self._schedule.rate * (1 + math.cos(math.pi * done)) / 2, step + 1)
-        rewires = self._schedule.rewires and done < REWIRED_SHARE and step % _REWIRING_STRIDE == 0
+        rewires = done < REWIRED_SHARE and step % _REWIRING_STRIDE == 0
         for layer in self._net.layers:
             start, end = _part_of(len(layer.wiring), part, parts)
-            learn_tables(layer, start, end, self._values, self._errors, size)
+            learn_tables(layer, start, end, self._values, self._errors, size, self._schedule.caution)
             if rewires:
                 learn_wiring(layer, start, end, self._values, self._errors, _CONTEST)
 

@@ -152,11 +152,21 @@ def backward(layer: LutLayer, values: Array, errors: Array) -> None:
                     store(errors[block, source], where(values[block, source], before - change, before + change))
 
 
-def learn_tables(layer: LutLayer, start: int, end: int, values: Array, errors: Array, step_size: np.float32) -> None:
-    """Take one of Adam's steps on the entries of the LUTs from `start` to `end`."""
-    addresses = np.empty(LANES, np.int8)
-    histograms = np.empty((_HISTOGRAMS, LANES), np.float32)
-    _learn_tables(layer, start, end, values, errors, step_size, addresses, histograms)
+def learn_tables(
+    layer: LutLayer, start: int, end: int, values: Array, errors: Array, step_size: np.float32, caution: float
+) -> None:
+    """Take one of Adam's steps on the entries of the LUTs from `start` to `end`.
+
+    The share `caution` of each row's error counts for the bit as it is, so an entry flips only on one-sided evidence.
+    """
+    scratch = _Scratch(np.empty(LANES, np.int8), np.empty(LANES, "f4"), np.empty((_HISTOGRAMS, LANES), "f4"))
+    _learn_tables(layer, start, end, values, errors, step_size, np.float32(caution), scratch)
+
+
+class _Scratch(NamedTuple):
+    addresses: Array  # of one block's rows
+    slopes: Array  # that each of them adds to its entry's
+    histograms: Array
 
 
 @lean_kernel
@@ -167,20 +177,23 @@ def _learn_tables(
     values: Array,
     errors: Array,
     step_size: np.float32,
-    addresses: Array,
-    histograms: Array,
+    caution: np.float32,
+    scratch: _Scratch,
 ) -> None:
-    luts = len(layer.wiring)
+    addresses, slopes, histograms = scratch
     for lut in range(start, end):
         for histogram in range(_HISTOGRAMS):
             store(histograms[histogram], full(np.float32(0)))
         for block in range(len(values)):
             for position, shift in enumerate(layer.shifts):
+                node = layer.first + position * len(layer.wiring) + lut
+                own = load(errors[block, node])
+                inertia = full(caution) * magnitudes(own)
+                store(slopes, where(values[block, node], own - inertia, own + inertia))
                 store(addresses, _addresses(layer.wiring[lut], shift, values[block]))
-                own = errors[block, layer.first + position * luts + lut]
                 for row in range(0, LANES, _HISTOGRAMS):
                     for turn in range(_HISTOGRAMS):
-                        histograms[turn, np.uint8(addresses[row + turn])] += own[row + turn]
+                        histograms[turn, np.uint8(addresses[row + turn])] += slopes[row + turn]
         for histogram in range(1, _HISTOGRAMS):
             store(histograms[0], load(histograms[0]) + load(histograms[histogram]))
         adam_update(layer.entries[lut], histograms[0], layer.moments[lut, 0], layer.moments[lut, 1], step_size)

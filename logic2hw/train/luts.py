@@ -21,7 +21,7 @@ from logic2hw.train.augmentation import choose_augmentation
 from logic2hw.train.batches import Augmentation, Batches, Lessons
 from logic2hw.train.budget import Budget
 from logic2hw.train.calibration import best_tau, cross_entropy
-from logic2hw.train.descent import REWIRED_SHARE, Schedule, descend
+from logic2hw.train.descent import REWIRED_SHARE, TUNING_CAUTION, TUNING_RATE, Schedule, descend
 from logic2hw.train.encoding import encoded, pixel_thermometer, thermometer
 from logic2hw.train.examples import Problem
 from logic2hw.train.lanes import LANES
@@ -36,7 +36,6 @@ from logic2hw.train.teacher import require_same_task, taught_targets
 Model = Circuit | str | PathLike[str]
 
 _RATE = 0.1
-_TUNING_RATE = 0.02
 _USUAL_EPOCHS = 150
 _GATE_EPOCHS = 10
 _FEWEST_USUAL_STEPS = 1500
@@ -88,7 +87,7 @@ def train_luts(
     require(not (fit and layers), "--fit chooses the layers", "Leave out --layers or --fit.")
     is_shaped = any((fit, pins, layers, convolutions, levels))
     remedy = "Leave out --fit, --pins, --layers, --convolutions and --levels. `prune --fit` makes a model smaller."
-    require(start is None or not is_shaped, "--from keeps the model's wiring and thresholds", remedy)
+    require(start is None or not is_shaped, "--from keeps the model's size and thresholds", remedy)
 
     problem = Problem.read(with_labels(data, y), test, hold_out, Layout(target_columns, label_column, header), seed)
     training = _Training(problem, fit, np.random.default_rng(seed))
@@ -105,8 +104,9 @@ def train_luts(
     each_epoch = math.ceil(len(problem.train) / (blocks * LANES))
     usual_steps = (_GATE_EPOCHS if pins == 2 else _USUAL_EPOCHS) * each_epoch
     steps = epochs * each_epoch if epochs else min(max(usual_steps, _FEWEST_USUAL_STEPS), _MOST_USUAL_STEPS)
-    rate = learning_rate or (_RATE if start is None else _TUNING_RATE)
-    schedule = Schedule(steps, blocks, rate, Augmentation(warp or 0, noise or 0), start is None, threads)
+    schedule = Schedule(steps, blocks, learning_rate or _RATE, Augmentation(warp or 0, noise or 0), threads)
+    if start is not None:
+        schedule = replace(schedule, rate=learning_rate or TUNING_RATE, caution=TUNING_CAUTION)
     with running() as run:
         if warp is None and noise is None and not problem.exact:
             changes, net = choose_augmentation(net, lessons, schedule, run, training.random)
@@ -133,6 +133,7 @@ class _Training:
     random: np.random.Generator
     encoder: Encoder | None = None
     drops_unread: bool = False  # whether the encoder keeps only the bits that the net reads
+    given: LutNet | None = None  # as it was before fine-tuning
 
     def __post_init__(self) -> None:
         train = self.problem.train
@@ -171,6 +172,7 @@ class _Training:
         with about(self.problem.train.source):
             scores = net.row_scores(model.encode(self.problem.train.x))
         net.tau = tau or best_tau(scores, self._labels(net), net.fires)
+        self.given = net.copy()
         return net
 
     def lessons(self, net: LutNet, teacher: Circuit | None) -> Lessons:
@@ -179,7 +181,10 @@ class _Training:
         return Lessons(encoded(self.encoder, train.x), targets, pictures_of(train, self._pixels, self.encoder))
 
     def run(self, net: LutNet, lessons: Lessons, schedule: Schedule, each_epoch: int, run: Run) -> Trained:
-        """Train, and return the last net. A table, or a run that is stopped, gives the best on the training rows."""
+        """Train, and return the last net.
+
+        A table, fine-tuning and a run that is stopped give the best on the training rows, which may be the first.
+        """
         problem = self.problem
         checked = self.random.permutation(len(problem.train))[:_CHECKED_ROWS]
         gauges = {"training rows": _gauge(lessons.bits[checked], problem.train.y[checked])}
@@ -188,7 +193,7 @@ class _Training:
         losses = Chart("Loss", "step", is_loss=True)
         accuracies = Chart("Accuracy", "step")
         trims = {round(share * schedule.steps) for share in _TRIMS}
-        best = net.copy()
+        best = self.given or net.copy()
         best_accuracy = gauges["training rows"](best)
         steps = run.steps("Training", schedule.steps)
         for step in descend(net, Batches(lessons, self.random), schedule, steps, self.random):
@@ -209,9 +214,11 @@ class _Training:
             if problem.exact and best_accuracy == 1 and not (self.fit and self._measure(best) > self.fit.limit):
                 break
 
-        kept = best if run.stopped or problem.exact else net
+        kept = best if run.stopped or problem.exact or self.given else net
         facts: dict[str, Any] = {"epochs": step // each_epoch + 1, "tau": kept.tau, "pins": kept.pins}
         facts |= vars(schedule.changes) | self._fit(kept)
+        if self.given:
+            facts["accuracy_before"] = gauges[shown](self.given)
         return run.classifier(self._network(kept), problem, facts, [losses, accuracies])
 
     def _fit(self, net: LutNet) -> dict[str, Any]:

@@ -67,6 +67,8 @@ class Trained(Summarised):
         lines["accuracy"] = f"{facts['accuracy']:.2%} ({facts['correct']:,} of {facts['rows']:,} {rows} rows)"
         if facts["held_out"]:
             lines["on training rows"] = f"{facts['train_accuracy']:.2%} of {facts['train_rows']:,}"
+        if "accuracy_before" in facts:
+            lines["before fine-tuning"] = f"{facts['accuracy_before']:.2%}"
         if "agreement" in facts:
             lines["float net"] = f"{facts['float_accuracy']:.2%}; the hardened net agrees on {facts['agreement']:.2%}"
         if "learned" in facts:

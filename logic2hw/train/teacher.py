@@ -11,7 +11,6 @@ from logic2hw.train.calibration import best_tau, chances
 from logic2hw.train.examples import Problem
 
 _LABEL_SHARE = 0.3  # of each target
-_SOFTENING = 1.5  # the factor on the teacher's own best temperature, which lets its second choices show
 
 
 def require_same_task(model: Circuit, problem: Problem, role: str) -> None:
@@ -52,5 +51,5 @@ def taught_targets(teacher: Circuit, problem: Problem, labels: Array) -> Array:
     else:
         outputs = teacher.real_outputs(scores)
         one_hot = problem.targets(pair=True)
-        answers = chances(outputs, _SOFTENING * best_tau(outputs, one_hot, False), False)[:, -labels.shape[1] :]
+        answers = chances(outputs, best_tau(outputs, one_hot, False), False)[:, -labels.shape[1] :]
     return np.asarray(_LABEL_SHARE * labels + (1 - _LABEL_SHARE) * answers, np.float32)

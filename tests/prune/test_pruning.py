@@ -8,16 +8,19 @@ from PIL import Image
 import logic2hw
 from logic2hw import Circuit, InputError
 from logic2hw.deploy.fitting import budget
-from logic2hw.networks import Legend, dense_net
-from logic2hw.networks.threshold import dense_chain
+from logic2hw.networks import Legend, Network, dense_net
+from logic2hw.networks.threshold import dense_chain, dense_graph
 from logic2hw.passes.resynthesis import unfired
 from logic2hw.prune import Budget, candidates, prune
 from logic2hw.prune.cone import best_threshold
-from logic2hw.prune.judging import _interval
+from logic2hw.prune.folds import cross_validated
+from logic2hw.prune.judging import Judge, _interval
 from logic2hw.prune.kernels import twins
 from logic2hw.prune.rebuild import rebuild
 from logic2hw.simulate.signals import pack_rows
 from logic2hw.synth import FAMILIES, synthesize
+from logic2hw.train import train_gates
+from models.make import digits
 from tests.nets import all_rows, bits, gate_net, hex_grid, networks, ranked_net, seeds, threshold_net, with_operator
 
 
@@ -118,7 +121,7 @@ def test_the_loss_holds_on_new_rows_and_the_result_builds(cli, parent, files, tm
     assert made.network.legend == parent.network.legend
     assert Image.open(tmp_path / "curve.png").width > 500
     assert logic2hw.build(made, tmp_path / "design", synth=False).passed
-    assert "FanIn" in cli("explain", files[2], files[4], "--row", 0).out
+    assert "Evidence for" in cli("explain", files[2], files[4], "--row", 0).out
 
 
 def test_rows_that_are_held_out_are_not_fitted(parent, monkeypatch):
@@ -196,5 +199,42 @@ def test_refusals(cli, files, arguments, message):
 def test_data_is_needed_and_the_model_is_not_overwritten(cli, files):
     assert "Add --data" in cli("prune", *files[:3], "--class", 0, status=2).err
     assert "is an input" in cli("prune", files[0], "-o", files[0], status=2).err
-    np.savez(files[4], x=clustered(200, 0))
-    assert "rows.npz: 200 rows are too few" in cli("prune", *files, status=2).err
+    np.savez(files[4], x=clustered(40, 0))
+    assert "rows.npz: 40 rows are too few" in cli("prune", *files, status=2).err
+
+
+@pytest.mark.parametrize("options", [{"max_loss": 5}, {"max_loss": 5, "label": 1}, {"method": "cone", "label": 1}])
+def test_few_rows_are_cross_validated_and_the_estimate_holds_on_new_rows(parent, options):
+    x, new = clustered(150, 0), clustered(3000, 1)
+    pruned = prune(parent, (x, parent.predict(x)), **options)
+    assert (pruned.estimate.folds, pruned.estimate.fitted_rows, pruned.estimate.held_out_rows) == (5, 150, 150)
+    assert pruned.circuit.simplified.gates < parent.simplified.gates / 2
+    due = parent.predict(new) == 1 if "label" in options else parent.predict(new)
+    assert 100 * (pruned.circuit.predict(new) != due).mean() <= pruned.estimate.chosen.interval[1]
+
+
+def test_cross_validation_gives_no_credit_for_rows_learned_by_heart(parent):
+    x = bits(60, 40, 1)
+    judge = Judge(parent, x, None, None)
+    answers = parent.predict(x)
+
+    def by_heart(rows):
+        """A neuron for each row, which fires on that row alone and votes for its class."""
+        layers = [2 * x[rows].astype(int) - 1, np.eye(3, dtype=int)[answers[rows]].T]
+        biases = [-x[rows].sum(axis=1, dtype=int), np.zeros(3, int)]
+        return [iter([Circuit(Network(graph=dense_graph(layers, biases, False)))])]
+
+    (tried,) = cross_validated(by_heart, x, judge, np.random.default_rng(0))
+    assert (tried.circuit.predict(x) == answers).all()
+    assert tried.trial.accuracy < 0.3
+
+
+def test_fine_tuning_lets_a_smaller_net_do_where_the_labels_know_more_than_the_parent():
+    rows, new = digits(3000, 1)[1], digits(3000, 2)[1]
+    data = rows[:, :-1], rows[:, -1]
+    parent = train_gates(data, layers=[200, 200], epochs=1, noise=0).circuit
+    plain, tuned = (prune(parent, data, fine_tune=choice) for choice in (False, True))
+    assert tuned.estimate.chosen.fine_tuned and not plain.estimate.chosen.fine_tuned
+    assert tuned.estimate.chosen.size.estimated_cells < 0.8 * plain.estimate.chosen.size.estimated_cells
+    before, after = ((each.predict(new[:, :-1]) == new[:, -1]).mean() for each in (parent, tuned.circuit))
+    assert after > before - 0.005

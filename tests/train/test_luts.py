@@ -71,7 +71,7 @@ def test_the_gradient_goes_to_the_addressed_entry_and_to_each_pin(pins, seed):
     for pin, source in enumerate(last.wiring[0]):
         slope = (last.entries[0, addresses | 1 << pin] - last.entries[0, addresses & ~(1 << pin)]) / 2
         assert errors[0, source] == pytest.approx(slope * residuals[0, 0], abs=0.04)
-    learn_tables(last, 0, 1, values, errors, np.float32(0))
+    learn_tables(last, 0, 1, values, errors, np.float32(0), 0)
     assert 10 * last.moments[0, 0] == pytest.approx(np.bincount(addresses, residuals[0, 0], 2**pins), abs=1e-4)
 
 
@@ -194,7 +194,7 @@ def test_a_teacher_of_another_kind_is_followed_where_the_labels_are_noise():
         ("luts --fit verilog", "has no size to fit"),
         ("luts --teacher circle.l2hw", "it takes 2 features"),
         ("luts --from circle.l2hw", "it takes 2 features"),
-        ("luts --from digits.l2hw --pins 4", "--from keeps the model's wiring"),
+        ("luts --from digits.l2hw --pins 4", "--from keeps the model's size"),
         ("luts --pins 7", "--pins cannot be 7"),
         ("luts --noise nan", "--noise cannot be nan"),
         ("luts --warp 1", "--warp needs images"),
@@ -222,3 +222,10 @@ def test_a_teacher_must_have_the_datas_classes():
 def test_a_truth_table_is_met(train):
     x = all_rows(7)
     assert train((x, x.sum(axis=1) > 3)).facts["learned"]
+
+
+def test_fine_tuning_that_only_does_harm_gives_the_model_back():
+    model = logic2hw.load(HERE / "digits.l2hw")
+    trained = train_luts(DIGITS, start=model, epochs=5, noise=0.9, learning_rate=1)
+    assert (trained.circuit.scores(DIGITS[0]) == model.scores(DIGITS[0])).all()
+    assert trained.facts["accuracy"] == trained.facts["accuracy_before"]

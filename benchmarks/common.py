@@ -29,10 +29,10 @@ def data_for(model):
     return np.load(corpus() / f"data/{DATA[model.partition('-')[0]]}.npz")
 
 
-def timed(work):
-    start = time.perf_counter()
+def timed(work, clock=time.perf_counter):
+    start = clock()
     result = work()
-    return time.perf_counter() - start, result
+    return clock() - start, result
 
 
 def best(work, seconds=1.0):
@@ -44,15 +44,16 @@ def best(work, seconds=1.0):
 
 
 def least_times(works, seconds, clock=time.thread_time):
-    """The least time of each piece of work, as they take turns for `seconds` and at least three times."""
+    """The least time of each piece of work, as they take turns for `seconds` and at least three times.
+
+    Each runs twice in its turn, so that none is timed only in the caches that another left.
+    """
     times = []
     end = time.perf_counter() + seconds
     while len(times) < 3 or time.perf_counter() < end:
         times.append([])
         for work in works:
-            start = clock()
-            work()
-            times[-1].append(clock() - start)
+            times[-1].append(min(timed(work, clock)[0] for _ in range(2)))
     return np.min(times, axis=0).tolist()
 
 

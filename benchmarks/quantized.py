@@ -155,16 +155,17 @@ _PEER_SCRIPT = """
 import sys, numpy, onnxruntime
 options = onnxruntime.SessionOptions()
 options.intra_op_num_threads = 1
+options.log_severity_level = 3
 session = onnxruntime.InferenceSession(sys.argv[1], options)
 x = numpy.load(sys.argv[2])
 name, batch = session.get_inputs()[0].name, int(sys.argv[3])
-labels = [session.run(None, {name: x[start : start + batch]})[0].argmax(1) for start in range(0, len(x), batch)]
-numpy.savetxt(sys.stdout, numpy.concatenate(labels), "%d")
+scores = [session.run(None, {name: x[start : start + batch]})[0] for start in range(0, len(x), batch)]
+numpy.save(sys.argv[4], numpy.concatenate(scores))
 """
 
 
 def commands(folder):
-    """Whole processes, held to one core, that read a model and a file of rows and print the classes."""
+    """Whole processes, held to one core, that read a model and a file of rows and save the scores."""
     cases = []
     for (name, (shape, layers)), count in zip(SHAPES.items(), (200_000, 30_000, 30_000), strict=True):
         (folder / name).mkdir()
@@ -182,8 +183,8 @@ def commands(folder):
     for name, model, peer, rows, batch in cases:
         np.save(data := folder / "rows.npy", x := rows())
         onnx.save(peer, folder / "peer.onnx")
-        ours = partial(command, "-m", "logic2hw", "run", model[0], data, *model[1:])
-        theirs = partial(command, "-c", _PEER_SCRIPT, folder / "peer.onnx", data, batch)
+        ours = partial(command, "-m", "logic2hw", "run", model[0], data, *model[1:], "-o", folder / "ours.npy")
+        theirs = partial(command, "-c", _PEER_SCRIPT, folder / "peer.onnx", data, batch, folder / "theirs.npy")
         own, other = np.min([(ours()[0], theirs()[0]) for _ in range(2)], axis=0).tolist()
         row(name, len(x), own, other, other / own)
     os.sched_setaffinity(0, allowed)

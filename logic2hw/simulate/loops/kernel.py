@@ -46,8 +46,10 @@ def _run(program: Array, reader: int, rows: Array, scores: Array, outputs: int, 
         source = int64(rows.ctypes.data) + first * rows.shape[1]
         if not _read(constants, reader, work, scratch, source, (len(rows) - first) * rows.shape[1], count):
             return False
+        upcoming = source + count * rows.shape[1]
         for index in range(_field(constants, _STEP_COUNT)):
-            _step(constants, _field(constants, _STEPS) + index * _STEP_BYTES, work, scratch, count)
+            step = _field(constants, _STEPS) + index * _STEP_BYTES
+            _step(constants, step, work, scratch, count, upcoming, 0 if index else rows.shape[1])
         target = int64(scores.ctypes.data) + first * scores.shape[1]
         write_scores(constants, work, target, count, outputs, scores.shape[1] // (8 * outputs))
     return True
@@ -73,7 +75,8 @@ def _read(constants: int, step: int, work: int, scratch: int, source: int, bytes
 
 
 @helper
-def _step(constants: int, step: int, work: int, scratch: int, rows: int) -> None:
+def _step(constants: int, step: int, work: int, scratch: int, rows: int, upcoming: int, row_bytes: int) -> None:
+    """The first part also fetches the `upcoming` rows, unless they are given no bytes."""
     record = constants + step
     positions = rows * _field(record, _POSITIONS)
     chunk = _field(record, _CHUNK)
@@ -81,7 +84,8 @@ def _step(constants: int, step: int, work: int, scratch: int, rows: int) -> None
     for first in range(0, positions, chunk):
         count = chunk if first + chunk < positions else positions - first
         for index in range(_field(record, _PART_COUNT)):
-            add_part(constants, step, _field(record, _PARTS) + index * _PART_BYTES, work, scratch, first, count)
+            part = _field(record, _PARTS) + index * _PART_BYTES
+            add_part(constants, step, part, work, scratch, first, count, upcoming, 0 if index else row_bytes)
         _activate(constants, step, work, scratch, first // pool, count // pool)
 
 

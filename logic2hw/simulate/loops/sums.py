@@ -22,6 +22,8 @@ from logic2hw.simulate.loops.program import (
 )
 
 _TOTALS = 16 if REGISTER_BYTES == 64 else 8  # that fit in registers beside the weights
+_LINE = 64  # bytes
+_FETCHED_LINES = 2
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,8 @@ class _Chunk:
     scratch: Value
     first: Value  # among the positions of the block
     count: Value
+    upcoming: Value  # the address of the rows that the next block reads
+    row_bytes: Value  # of those, or 0 if this part is not to fetch them
 
     def start(self, position: Value) -> Value:
         return self.work + self.part.entry("starts", self.first + position)
@@ -44,12 +48,21 @@ class _Chunk:
     def sums(self, position: Value) -> Value:
         return self.scratch + position * self.step.pitch
 
+    def fetch_upcoming(self, positions: list[Value], tap: Value, pace: Value) -> None:
+        """Fetch a little of the next block's rows with each tap of a tile, so that memory and arithmetic overlap."""
+        turn = (self.first + positions[0]) // len(positions) * self.part.tap_count + tap
+        for line in range(_FETCHED_LINES):
+            (self.upcoming + turn * pace + line * _LINE).prefetch(2)
+
 
 @inlined
 def add_part(
-    constants: Value, step: Value, part: Value, work: Value, scratch: Value, first: Value, count: Value
-) -> None:
-    chunk = _Chunk(Record(Step, constants, step), Record(Part, constants, part), work, scratch, first, count)
+    constants: Value, step: Value, part: Value, work: Value, scratch: Value, first: Value, count: Value,
+    upcoming: Value, row_bytes: Value,
+) -> None:  # fmt: skip
+    chunk = _Chunk(
+        Record(Step, constants, step), Record(Part, constants, part), work, scratch, first, count, upcoming, row_bytes
+    )
     for operation in choices(chunk.part.operation, list(Operation)):
         if operation == Operation.DOT:
             for product, vectors in choices(chunk.part.variant, DOTS):
@@ -67,13 +80,14 @@ def _dots(chunk: _Chunk, math: Arithmetic, vectors: int) -> None:
     """Take as many positions at once as registers allow, and the rest singly."""
     height = min(MOST_POSITIONS, _TOTALS // (vectors // math.vectors) // (math.element.width // 32))
     tiles = chunk.count // height
+    pace = (chunk.row_bytes * height // (chunk.step.positions * chunk.part.tap_count)).at_most(_FETCHED_LINES * _LINE)
     with repeat(tiles) as tile:
-        _dot_tile(chunk, math, [tile * height + row for row in range(height)], vectors)
+        _dot_tile(chunk, math, [tile * height + row for row in range(height)], vectors, pace)
     with repeat(chunk.count - tiles * height) as rest:
-        _dot_tile(chunk, math, [tiles * height + rest], vectors)
+        _dot_tile(chunk, math, [tiles * height + rest], vectors, pace)
 
 
-def _dot_tile(chunk: _Chunk, math: Arithmetic, positions: list[Value], vectors: int) -> None:
+def _dot_tile(chunk: _Chunk, math: Arithmetic, positions: list[Value], vectors: int, pace: Value) -> None:
     part = chunk.part
     kind = ir.VectorType(math.element, LANES)
     size = LANES * math.element.width // 8
@@ -90,6 +104,8 @@ def _dot_tile(chunk: _Chunk, math: Arithmetic, positions: list[Value], vectors: 
         with repeat(count) as index:
             tap = part.entry("taps", first + index)
             address = part.address("weights") + (first + index) * (width * math.planes * size)
+            if width > 1 and len(positions) > 1:  # the other loops have no loads to spare
+                chunk.fetch_upcoming(positions, first + index, pace)
             weights = [(address + size * each).load(kind) for each in range(width * math.planes)]
             for start, row in zip(starts, totals, strict=True):
                 unit = math.unit(start + tap, part.address("counts"))

@@ -52,6 +52,19 @@ def test_exact_arithmetic_is_that_of_integers(cli, tmp_path):
     assert result["close_calls"] == (sums == 0).any(axis=1).sum()
 
 
+def test_expected_rows_that_all_have_close_calls_may_seldom_differ(tmp_path):
+    path, x = net(tmp_path / "m.onnx", 16, 0.1, neurons=64)[0], Chain([], 1).floats(200, 16)
+    scores = logic2hw.load(path, exact_arithmetic=True).reference(x)
+
+    def load(changed):
+        y = np.where(np.arange(len(x)) < changed, scores.argmin(axis=1), scores.argmax(axis=1))
+        return logic2hw.load(path, exact_arithmetic=True, expect=(x, y))
+
+    assert "but for 2 that its float rounding decides" in load(2).reading["confirmed_by"][0]
+    with pytest.raises(InputError, match="where its float rounding decides"):
+        load(30)
+
+
 def test_a_rare_close_call_loads_and_is_counted_on_the_data(cli, tmp_path):
     bias = np.where(np.arange(256) == 7, 0, 0.05)
     path, first, _ = net(tmp_path / "m.onnx", 64, 0.1, bias, neurons=256)

@@ -29,6 +29,8 @@ def compare(folder, seed, is_exact):
 
 
 @given(st.integers(0, 2**32))
+@example(737)  # In these two, a channel's levels are three steps of its quantizer apart.
+@example(740)
 def test_a_net_whose_floats_are_exact_is_equal_on_every_row(tmp_path_factory, seed):
     compare(tmp_path_factory.getbasetemp(), seed, is_exact=True)
 

@@ -17,7 +17,7 @@ from logic2hw.graph.operators.thresholds import MAX_STEPS
 from logic2hw.networks.validation import require, require_at_most
 
 _BYTE = 256
-_FLOAT64_ROUNDING = 2.0**-44
+FLOAT64_ROUNDING = 2.0**-44
 _SAMPLES = 17  # integers at which a straight tensor is compared with its line
 
 
@@ -36,7 +36,7 @@ class Codes:
 
     def shifts(self, unit: Array) -> Array:
         """Return each base in this unit."""
-        return _to_halves(self.base / unit, _FLOAT64_ROUNDING)
+        return _to_halves(self.base / unit, FLOAT64_ROUNDING)
 
     def take(self, places: Array) -> "Codes":
         return Codes(self.layer, self.owners[places], self.base[places], self.step[places], self.error[places])
@@ -107,7 +107,7 @@ def codes_of(layers: Layers, x: Traced, close_calls: CloseCalls) -> Codes:
 
 
 def _as_they_are(x: Traced) -> Codes:
-    step, base = x.line()
+    step, base = _as_float32(np.stack(x.line()))
     require(np.isfinite([step, base]).all(), "its input can be NaN or infinite", "Export an earlier checkpoint.")
     if not x.origin.epsilon:  # The line of the source's input runs through rounded floats.
         base = _on_levels(base, step)
@@ -117,6 +117,12 @@ def _as_they_are(x: Traced) -> Codes:
     error = misfit + carried + _noise(x, *x.ends())
     owners = np.where(((step != 0) | ((x.low == 0) & (x.high == 0)))[x.kinds], x.owners, ZERO)
     return Codes(x.origin.layer, owners, base[x.kinds], step[x.kinds], error[x.kinds])
+
+
+def _as_float32(lines: Array) -> Array:
+    """Rid `(2, kinds)` slopes and intercepts of what float64 division left on numbers that float32 holds."""
+    narrow = lines.astype(np.float32)
+    return np.where(np.abs(lines - narrow) <= FLOAT64_ROUNDING * np.abs(lines).sum(axis=0), narrow, lines)
 
 
 def _on_levels(base: Array, step: Array) -> Array:

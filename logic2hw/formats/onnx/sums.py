@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from logic2hw.arrays import Array
-from logic2hw.formats.onnx.codes import Codes
+from logic2hw.formats.onnx.codes import FLOAT64_ROUNDING, Codes
 from logic2hw.formats.onnx.evaluation import weighted_sums
 from logic2hw.formats.onnx.layers import Layers, border_of, inner, widened_window
 from logic2hw.formats.onnx.model import Node
@@ -64,7 +64,7 @@ def integer_sums(
     codes = reading.codes(x)
     layers = reading.layers
     channels = _channels(layers, codes, x.shape)
-    filters, error = _filters(reading, node, weights, channels)
+    filters, error = _filters(reading, node, weights, codes, channels)
     matrix = filters.integers.reshape(weights.shape)
     spread = np.sqrt(_weighed(_squares(filters.integers), even_spread(channels.high - channels.low) ** 2))
 
@@ -105,7 +105,9 @@ def _channels(layers: Layers, codes: Codes, shape: tuple[int, ...]) -> _Channels
     return _Channels(step, shift, errors.max(axis=0), low.min(axis=0), high.max(axis=0), shifts.reshape(shape))
 
 
-def _filters(reading: Reading, node: Node, weights: Array, channels: _Channels) -> tuple[Factored, SumError]:
+def _filters(
+    reading: Reading, node: Node, weights: Array, codes: Codes, channels: _Channels
+) -> tuple[Factored, SumError]:
     """Return the weights as `(groups, filters, k)` integers on the codes, and the source's error in their unit."""
     groups, count, taps, inputs = weights.shape
     rows = weights.reshape(groups, count, taps * inputs)
@@ -124,13 +126,18 @@ def _filters(reading: Reading, node: Node, weights: Array, channels: _Channels) 
     misfits = _weighed(squares, channels.error**2) if channels.error.any() else np.zeros(groups * count)
     if not filters.is_exact:
         misfits += _weighed(((rows * steps - filters.unit * filters.integers) / filters.unit) ** 2, channels.peak**2)
-    unit = filters.unit.ravel()
-    finest_shift = quantum(channels.shifts[channels.shifts % 1 != 0]).min(initial=1)
+    norm = np.sqrt(_weighed(squares, channels.peak**2))
+    misfits[misfits <= (FLOAT64_ROUNDING * norm) ** 2] = 0
+    finest = np.zeros(groups * count)
+    if not misfits.all():
+        sizes = np.abs(rows).max(axis=2, keepdims=True) if filters.is_exact else rows
+        finest_input = quantum(np.unique([codes.base, codes.step])).min()
+        finest = quantum(sizes.astype(float)).min(axis=2).ravel() * finest_input / filters.unit.ravel()
     error = sum_error(
         terms=np.count_nonzero(filters.integers, axis=2).ravel(),
         reach=_weighed(np.abs(filters.integers, dtype=np.float32), channels.peak),
-        norm=np.sqrt(_weighed(squares, channels.peak**2)),
-        finest=np.where(misfits == 0, quantum(unit) / unit * finest_shift, 0),
+        norm=norm,
+        finest=np.where(misfits == 0, finest, 0),
         misfit=np.sqrt(misfits),
         dtype=weights.dtype,
     )

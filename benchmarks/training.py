@@ -107,8 +107,9 @@ def gate_nets():
     heading("Fashion-MNIST, 2 x 2,500: the whole command", "Test accuracy", "CPU s", "Wall s")
     with tempfile.TemporaryDirectory() as folder:
         command = [sys.executable, "-m", "logic2hw", "train", "gates", "--data", TRAIN, "--test", TEST, "--json"]
-        runs = {f"4 epochs, seed {seed}": (["--epochs", 4, "--seed", seed], {}) for seed in range(3)}
-        runs |= {"4 epochs, compiling kernels": (["--epochs", 4], {"NUMBA_CACHE_DIR": folder}), "defaults": ([], {})}
+        quick = ["--epochs", 2, "--noise", 0]
+        runs = {f"2 epochs, seed {seed}": ([*quick, "--seed", seed], {}) for seed in range(3)}
+        runs["2 epochs, compiling kernels"] = (quick, {"NUMBA_CACHE_DIR": folder})
         for name, (options, environment) in runs.items():
             wall, seconds, facts = on_one_core(*command, "-o", Path(folder, "net.l2hw"), *options, **environment)
             assert facts["layers"] == [2500, 2500]
@@ -116,7 +117,7 @@ def gate_nets():
 
 
 def torchlogix():
-    """On the same bits and batch size. The last setting has our start, first learning rate and tau."""
+    """On three thresholds a pixel, until a test first shows 84%."""
     if "TORCHLOGIX_PYTHON" not in os.environ:
         sys.exit("Set TORCHLOGIX_PYTHON to a Python 3.12 that has torchlogix.")
     parts = read_examples(TRAIN), read_examples(TEST)
@@ -125,7 +126,7 @@ def torchlogix():
         bits = Path(folder, "bits.npz")
         np.savez(bits, *(array for part in parts for array in (encoded(encoder, part.x), part.y[:, 0].astype(int))))
         heading("torchlogix's training steps alone", "Steps", "Test accuracy", "CPU s", "Wall s")
-        for start, rate, tau in (("random", 0.1, 6), ("residual", 0.1, 6), ("random", 0.07, 250**0.5 / 3)):
+        for start, rate, tau in (("random", 0.1, 6), ("residual", 0.1, 6)):
             *_, peer = on_one_core(os.environ["TORCHLOGIX_PYTHON"], script, bits, start, 0.84, 300, rate, tau)
             name = f"{start} start, rate {rate}, tau {tau:.2g}"
             row(name, peer["steps"], f"{peer['accuracy']:.2%}", peer["cpu"], peer["wall"])

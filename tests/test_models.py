@@ -17,7 +17,17 @@ def test_the_data_is_what_the_script_writes(tmp_path):
     }
 
 
-@pytest.mark.parametrize("name", EXAMPLES)
+def test_the_lut_net_has_its_accuracy_and_its_command_runs(cli, tmp_path, monkeypatch, corpus):
+    test = corpus / "data/t10k-images-idx3-ubyte.gz"
+    assert cli("run", HERE / "mnist28.l2hw", test, "--json").json["accuracy"] >= 0.98
+    monkeypatch.setenv("LOGIC2HW_CORPUS", str(corpus))
+    monkeypatch.chdir(tmp_path)
+    facts = cli(*command_of("mnist28"), "--epochs", 8, "--warp", 1, "--json").json
+    assert facts["accuracy"] >= 0.95
+    assert facts["fit"]["size"] <= 850
+
+
+@pytest.mark.parametrize("name", [name for name in EXAMPLES if name != "mnist28"])
 def test_the_command_remakes_the_example(cli, tmp_path, monkeypatch, request, name):
     if name not in TABLES:
         monkeypatch.setenv("LOGIC2HW_CORPUS", str(request.getfixturevalue("corpus")))

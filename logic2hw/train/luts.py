@@ -85,6 +85,8 @@ def train_luts(
     remedy = 'Give logic2hw.deploy.fitting.budget("xc7:850", "label").'
     require(fit is None or isinstance(fit, Budget), f"fit={fit!r} is no budget", remedy)
     require(not (fit and layers), "--fit chooses the layers", "Leave out --layers or --fit.")
+    remedy = "Give --layers and --pins, and let `build --fold` fit the net."
+    require(not (fit and convolutions), "--fit counts unrolled cells, so it takes no --convolutions", remedy)
     is_shaped = any((fit, pins, layers, convolutions, levels))
     remedy = "Leave out --fit, --pins, --layers, --convolutions and --levels. `prune --fit` makes a model smaller."
     require(start is None or not is_shaped, "--from keeps the model's size and thresholds", remedy)

@@ -162,10 +162,11 @@ def test_only_thresholds_that_are_read_are_kept_and_both_float_types_encode_alik
     assert (circuit.encode(x) == circuit.encode(x.astype(np.float32))).all()
 
 
-def test_convolutions_share_their_luts_over_an_image():
+def test_convolutions_share_their_luts_over_an_image_and_fold(tmp_path):
     trained = train_luts(bars(600, 0, 2), convolutions=[6], layers=[20], epochs=100, noise=0)
     assert (trained.facts["layers"], trained.facts["parameters"]) == ([5 * 5 * 6, 20], 26)
     assert trained.facts["accuracy"] > 0.95
+    assert logic2hw.build(trained.circuit, tmp_path, fold=400, synth=False).passed
 
 
 def test_fine_tuning_keeps_the_size_and_gains_accuracy(cli, tmp_path):
@@ -191,6 +192,7 @@ def test_a_teacher_of_another_kind_is_followed_where_the_labels_are_noise():
     [
         ("luts --fit xc7:12", "one vote for each of 10 outputs needs"),
         ("luts --fit xc7:500 --layers 20", "--fit chooses the layers"),
+        ("luts --fit xc7:500 --convolutions 8", "takes no --convolutions"),
         ("luts --fit verilog", "has no size to fit"),
         ("luts --teacher circle.l2hw", "it takes 2 features"),
         ("luts --from circle.l2hw", "it takes 2 features"),

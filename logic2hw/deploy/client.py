@@ -34,6 +34,7 @@ _IN_FLIGHT = 32  # rows, whose answers fit a serial port's buffer
 _SPARE_BYTES = 4  # after an answer, at first
 _LONGEST_GAP = 1024  # bytes, beyond which it is quicker to wait for each answer
 _AMPLE = 4  # times the wait for a single row
+_SLOWEST_CLOCK_MHZ = 12  # of any board
 _PATIENCE = 0.5  # seconds, beyond the time on the wire
 _BITS_A_BYTE = 10
 
@@ -92,6 +93,8 @@ def _client_for(line: Any, design: Circuit, patience: float, report: Report | No
         folded = _Client(line, design, patience, True, cut(foldable_graph(design.network)).input_order)
     except InputError:
         return _Client(line, design, patience)
+    if report:
+        folded.allow_for(report.latency_cycles / (1e6 * report.facts.get("clock_mhz", _SLOWEST_CLOCK_MHZ)))
     if report or not design.network.unrolls_cheaply:
         return folded
     unrolled = _Client(line, design, patience)
@@ -147,6 +150,11 @@ class _Client:
         self._answer_bytes = max(link.frame_length(ports.width) for ports in self._layouts.values())
         self._slowest_answer = 0.0  # in seconds, of those to single rows
         self._gap = self._answer_bytes + _SPARE_BYTES  # that follow each frame in flight
+
+    def allow_for(self, seconds: float) -> None:
+        """Expect the board to work this long on a row before it answers."""
+        self._patience += seconds
+        self._gap += int(seconds * self._line.baudrate / _BITS_A_BYTE)
 
     def is_heard(self) -> bool:
         """Return whether the board takes rows of this length. A shorter one takes a byte for the checksum."""

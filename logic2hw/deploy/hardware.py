@@ -177,6 +177,8 @@ class Hardware(Target):
             ]
         if self.kit:
             sentences.append("No real board was tried, so the pins are as amaranth-boards lists them.")
+        if job.options.fold:
+            sentences.append("The core's rate is part of its proof, but that the stream's queues keep up is not.")
         if job.options.fold and self.language.suffix == ".py":
             sentences.append(f"{job.top}.py only instantiates {job.top}.v, and is not run.")
         return sentences
@@ -231,10 +233,11 @@ class Hardware(Target):
 
 
 def _fewest_unrolled_cells(job: Job) -> int:
-    """Return a bound that needs no unrolling, for the nets where that would take long."""
+    """Return a bound that needs no mapping, nor any unrolling that would take long."""
     network = job.circuit.network
-    size = network.graph.size
-    return 0 if network.unrolls_cheaply else (size.summed_bits + size.gates) // _SUMMED_BITS_A_CELL
+    if network.unrolls_cheaply:
+        return job.circuit.netlist.summed_bits // _SUMMED_BITS_A_CELL
+    return (network.graph.size.summed_bits + network.graph.size.gates) // _SUMMED_BITS_A_CELL
 
 
 def _check_netlist(design: _Design, written: Written, primitives: dict[str, int]) -> Check:

@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+from dataclasses import replace
 
 import pytest
 
@@ -10,6 +11,7 @@ import logic2hw
 from logic2hw import Circuit, InputError
 from logic2hw.deploy.hardware import Hardware
 from logic2hw.deploy.rtl import ports_of
+from logic2hw.fold.balancing import Balancer
 from logic2hw.fold.cutting import cut
 from logic2hw.verify.crosscheck import reference_subject
 from logic2hw.verify.folded import checks
@@ -71,6 +73,18 @@ def test_a_random_net_is_proved(tmp_path, seed, target, word, fold, outputs):
     assert report.clocks_per_row == max(layer["clocks"] for layer in report.layers) <= fold
 
 
+@pytest.mark.parametrize("lanes", [5, 11])
+def test_the_padding_of_a_rows_last_block_takes_no_word(tmp_path, monkeypatch, lanes):
+    real = Balancer.engines
+
+    def with_lanes(*arguments):
+        feed, *others = real(*arguments)
+        return [replace(feed, lanes=lanes), *(replace(each, gathers=each is others[-1]) for each in others)]
+
+    monkeypatch.setattr(Balancer, "engines", with_lanes)
+    assert is_proved(logic2hw.build(Circuit(nets.threshold_net([14, 2])), tmp_path, fold=28, word_width=7))
+
+
 def test_a_steady_flow_takes_the_reported_clocks(built):
     contract = contract_of(built)
     rows = nets.bits(40, contract.stages.inputs)
@@ -109,6 +123,13 @@ def test_a_proof_catches_a_change(out, pattern, replacement, failing, problem):
     assert [check.passed for check in results] == [index != failing for index in range(2)]
     assert problem in results[failing].problem
     assert not results[failing].undecided
+
+
+def test_a_proof_catches_two_drivers(out):
+    edit(
+        out / "net.v", r"(?s)(module net_core.*?)endmodule", r"\1assign \\engine1.accumulate0_scores [8] = 0; endmodule"
+    )
+    assert "driver" in proofs(out)[0].problem
 
 
 def test_hints_cannot_pass_a_proof(out):

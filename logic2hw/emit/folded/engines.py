@@ -41,8 +41,8 @@ def feed(m: Any, timer: Timer, gearbox: Gearbox, timing: Timing, word: Any) -> t
     offset = delayed(m, spare, FEED_DELAY, "spare", is_strobe=False) if word_units > 1 else []
     block = named(m, selected(offset, options), "block")
     wants = tick & takes
-    if block_units > word_units and gearbox.ticks > gearbox.words:  # the last block is padded
-        wants &= loops.indices[0] < gearbox.words
+    if gearbox.blocks * gearbox.block_bits > gearbox.words * gearbox.word_bits:  # no word is sent for the padding
+        wants &= loops.indices[0] <= int(gearbox.word_ticks[-1])
     return wants, Results(delayed(m, tick & gives, FEED_DELAY, "block_comes"), block)
 
 

@@ -56,6 +56,7 @@ def prove_core(modules: Mapping[str, Nets], top: str, contract: Contract, hints:
     stages = contract.stages.stages
     if len(hints.engines) != len(stages) - 1:
         raise DesignError(f"it has {len(hints.engines)} engines, and the model has {len(stages) - 1} stages")
+    _require_single_drivers(core, modules)
     machine = Symbolic(core)
     proof = Obligations(core, machine, Arithmetic(modules, deadline))
     codes = [_take_row(proof, contract, hints)]
@@ -106,6 +107,15 @@ def _core_of(modules: Mapping[str, Nets], top: str) -> Nets:
     if [box.module for box in modules[top].black_boxes.values()] != [f"{top}_core"]:
         raise DesignError(f"it should have one instance, of {top}_core")
     return modules[f"{top}_core"]
+
+
+def _require_single_drivers(core: Nets, modules: Mapping[str, Nets]) -> None:
+    driven = [*core.drivers, *(net for bits in core.inputs.values() for net in bits)]
+    driven += [net for memory in core.memories for net in memory.ports["RD_DATA"]]
+    for box in core.black_boxes.values():
+        driven += [net for port in modules[box.module].outputs for net in box.ports.get(port, ())]
+    if len(set(driven)) < len(driven):
+        raise DesignError("an output of an engine's arithmetic has a second driver")
 
 
 def _take_row(proof: Obligations, contract: Contract, hints: Hints) -> Array:

@@ -74,7 +74,7 @@ class TracedRun:
             _require_well_formed(trace)
         driven = np.concatenate([trace.nets for trace in traces if trace.is_driven])
         if len(np.intersect1d(driven, machine.free)) < len(driven):
-            raise DesignError("an output of an engine's arithmetic has a second driver")
+            raise DesignError("a result of an engine's arithmetic is not an output of its module")
         self._table_starts = starts_of(np.array([trace.labels.table.size for trace in traces]))
         event_starts = starts_of(np.array([len(trace.clocks) for trace in traces]))
         places = [

@@ -10,6 +10,8 @@ import numpy as np
 import pytest
 
 import logic2hw
+from logic2hw.networks import Thermometer
+from tests.nets import gate_net
 
 ROOT = Path(__file__).parents[2]
 # The strokes of each digit, as x and y from 0 to 9 with y downwards.
@@ -49,12 +51,18 @@ def draw(page, digit, step, left, top):
         page.mouse.up()
 
 
+def shown(page):
+    """Return the pixels that the net was given, and the scores on the page."""
+    scores = page.locator("#scores output").all_inner_texts()
+    return page.evaluate("Array.from(window.pixels)"), list(map(int, scores))
+
+
 def test_digits_are_read_at_any_size_and_place(tmp_path, page, address):
     page.goto(address)
     page.get_by_text("logic2hw build").wait_for()
     assert page.is_hidden("#pad")
 
-    circuit = logic2hw.load(ROOT / "models/mnist16.l2hw")
+    circuit = logic2hw.load(ROOT / "models/mnist28.l2hw")
     logic2hw.build(circuit, tmp_path / "build", target="wasm", name="net")
     page.goto(address)
     page.get_by_text("Nothing is drawn yet").wait_for()
@@ -63,6 +71,16 @@ def test_digits_are_read_at_any_size_and_place(tmp_path, page, address):
         draw(page, digit, *PLACES[label % len(PLACES)])
         read.append(int(page.inner_text("#label").removeprefix("It reads ")))
     assert np.count_nonzero(np.array(read) == range(10)) >= 9, read
-    row = page.evaluate("Array.from(window.pixels)")
-    scores = [int(text) for text in page.locator("#scores output").all_inner_texts()]
-    assert scores == circuit.scores(row, encoded=True)[0].tolist()
+    pixels, scores = shown(page)
+    assert scores == circuit.scores(pixels, encoded=True)[0].tolist()
+
+
+def test_a_model_of_several_bits_a_pixel_gets_shades(tmp_path, page, address):
+    circuit = logic2hw.Circuit(gate_net(128, [60], 3, encoder=Thermometer.per_feature([[40, 150]] * 64)))
+    logic2hw.build(circuit, tmp_path / "build", target="wasm", name="net")
+    page.goto(address)
+    page.get_by_text("Nothing is drawn yet").wait_for()
+    draw(page, DIGITS[8], *PLACES[0])
+    pixels, scores = shown(page)
+    assert max(pixels) > 150
+    assert scores == circuit.scores(pixels)[0].tolist()

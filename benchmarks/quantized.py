@@ -17,7 +17,7 @@ import onnx
 
 import logic2hw
 from benchmarks import int8_forms
-from benchmarks.common import command, corpus, data_for, heading, least_times, row, yardstick
+from benchmarks.common import command, corpus, data_for, heading, least_times, row, timed, yardstick
 
 binarized = yardstick("binarized")
 standard = yardstick("standard")
@@ -164,8 +164,13 @@ numpy.save(sys.argv[4], numpy.concatenate(scores))
 """
 
 
+def children_time():
+    times = os.times()
+    return times.children_user + times.children_system
+
+
 def commands(folder):
-    """Whole processes, held to one core, that read a model and a file of rows and save the scores."""
+    """The CPU time of whole processes, held to one core, that read a model and a file of rows and save the scores."""
     cases = []
     for (name, (shape, layers)), count in zip(SHAPES.items(), (200_000, 30_000, 30_000), strict=True):
         (folder / name).mkdir()
@@ -185,7 +190,7 @@ def commands(folder):
         onnx.save(peer, folder / "peer.onnx")
         ours = partial(command, "-m", "logic2hw", "run", model[0], data, *model[1:], "-o", folder / "ours.npy")
         theirs = partial(command, "-c", _PEER_SCRIPT, folder / "peer.onnx", data, batch, folder / "theirs.npy")
-        own, other = np.min([(ours()[0], theirs()[0]) for _ in range(2)], axis=0).tolist()
+        own, other = np.min([[timed(side, children_time)[0] for side in (ours, theirs)] for _ in range(2)], axis=0)
         row(name, len(x), own, other, other / own)
     os.sched_setaffinity(0, allowed)
 

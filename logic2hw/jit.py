@@ -38,10 +38,11 @@ def lean_kernel(function: Function) -> Function:
 
 
 def fixed(compiled: Function, *types: numba.types.Type) -> Function:
-    """Compile a kernel now, for these types alone. A read-only array type then serves writable arrays too."""
+    """Compile a kernel now, for just these types. A read-only array type then serves writable arrays."""
     dispatcher = cast(Any, compiled)
     with _first_call:
-        if not dispatcher.signatures:
+        if types not in dispatcher.signatures:
+            dispatcher.disable_compile(False)
             dispatcher.compile(types)
             dispatcher.disable_compile()
     return compiled

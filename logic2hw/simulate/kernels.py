@@ -38,9 +38,15 @@ def work_bytes(slots: int, inputs: int, row_bytes: int) -> int:
     return WIDE + slots * WIDE + max((GROUPS + 8) * (inputs + TILE), staged)
 
 
+def records_ahead(slots: int) -> int | None:
+    """The more slots there are, the further away they lie, and the sooner they must be fetched."""
+    return min(slots // _SLOTS_A_RECORD_AHEAD, MOST_AHEAD) if slots > _NEAR_SLOTS else None
+
+
 @cache
-def wide() -> Callable[..., bool]:
-    return fixed(_run_wide, *_ARGUMENTS, types.Array(types.boolean, 1, "C"), types.int64, types.boolean)
+def wide(fetches_ahead: bool) -> Callable[..., bool]:
+    used = types.Array(types.boolean, 1, "C")
+    return fixed(_run_wide, *_ARGUMENTS, used, types.int64, types.boolean, types.int64 if fetches_ahead else types.none)
 
 
 @cache
@@ -60,7 +66,7 @@ _ARGUMENTS = (
 @kernel
 def _run_wide(
     runs: Array, records: Array, planes: Array, rows: Array, scores: Array, work: Array,
-    used: Array, slots: int, packed: bool,
+    used: Array, slots: int, packed: bool, ahead: int | None,
 ) -> bool:  # fmt: skip
     base = -int64(work.ctypes.data) & (WIDE - 1)
     address = int64(work.ctypes.data) + base
@@ -72,28 +78,14 @@ def _run_wide(
             _load_packed(rows, first, used, address, stage)
         elif not _load(rows, first, address, stage):
             return False
-        play_wide(runs, records, address, slots)
+        record = int64(records.ctypes.data)
+        for run in range(0, len(runs), 3):
+            if ahead is None:  # which is settled as the kernel is compiled
+                record = execute_wide(runs[run], runs[run + 1], runs[run + 2], record, address, 0)
+            else:
+                record = execute_far(runs[run], runs[run + 1], runs[run + 2], record, address, ahead)
         _store(planes, scores, first, address, stage)
     return True
-
-
-@helper
-def play_wide(runs: Array, records: Array, address: int, slots: int) -> None:
-    """The more slots there are, the further away they lie, and the sooner they must be fetched."""
-    ahead = min(slots // _SLOTS_A_RECORD_AHEAD, MOST_AHEAD)
-    record = int64(records.ctypes.data)
-    for run in range(0, len(runs), 3):
-        if slots > _NEAR_SLOTS:
-            record = execute_far(runs[run], runs[run + 1], runs[run + 2], record, address, ahead)
-        else:
-            record = execute_wide(runs[run], runs[run + 1], runs[run + 2], record, address, 0)
-
-
-@helper
-def play_narrow(runs: Array, records: Array, address: int) -> None:
-    record = int64(records.ctypes.data)
-    for run in range(0, len(runs), 3):
-        record = execute_narrow(runs[run], runs[run + 1], runs[run + 2], record, address, 0)
 
 
 @helper
@@ -169,7 +161,9 @@ def _run_narrow(runs: Array, records: Array, planes: Array, rows: Array, scores:
                 byte = rows[np.uint64(first + row), column]
                 seen |= byte
                 work[1 + column] |= byte << row
-        play_narrow(runs, records, int64(work.ctypes.data))
+        record = int64(records.ctypes.data)
+        for run in range(0, len(runs), 3):
+            record = execute_narrow(runs[run], runs[run + 1], runs[run + 2], record, work.ctypes.data, 0)
         for row in range(count):
             for digit in range(scores.shape[1]):
                 value = 0

@@ -4,9 +4,8 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from logic2hw.arrays import Array
-from logic2hw.jit import helper, int64, kernel
-from logic2hw.simulate.execute import NARROW, WIDE
-from logic2hw.simulate.kernels import play_narrow, play_wide
+from logic2hw.jit import int64, kernel
+from logic2hw.simulate.execute import NARROW, WIDE, execute_narrow, execute_wide
 from logic2hw.simulate.llvm import I8, I64, Value, choices, inlined, repeat, vector
 
 ENTRY_BYTES = 4
@@ -67,17 +66,16 @@ def _copy_out(body: Value, outlets: Value, tensors: Value, target: Value, count:
 def run_stage(stage: Stage, tensors: Array, body: Array, size: int) -> None:
     """Both work areas are aligned, and their slots have `size` bytes."""
     body[:size] = 0
-    for position in range(len(stage.targets)):
-        _run_position(stage, position, int64(tensors.ctypes.data), int64(body.ctypes.data), size)
-
-
-@helper
-def _run_position(stage: Stage, position: int, tensors: int, body: int, size: int) -> None:
+    runs = stage.runs
     inputs = len(stage.inlets)
-    sources = int64(stage.sources.ctypes.data) + position * inputs * ENTRY_BYTES
-    _copy_in(body, stage.inlets.ctypes.data, tensors, sources, inputs, size)
-    if size == WIDE:
-        play_wide(stage.runs, stage.records, body, stage.slots)
-    else:
-        play_narrow(stage.runs, stage.records, body)
-    _copy_out(body, stage.outlets.ctypes.data, tensors, stage.targets[position], len(stage.outlets), size)
+    slots = int64(body.ctypes.data)
+    for position, target in enumerate(stage.targets):
+        sources = int64(stage.sources.ctypes.data) + position * inputs * ENTRY_BYTES
+        _copy_in(slots, stage.inlets.ctypes.data, tensors.ctypes.data, sources, inputs, size)
+        record = int64(stage.records.ctypes.data)
+        for run in range(0, len(runs), 3):
+            if size == WIDE:
+                record = execute_wide(runs[run], runs[run + 1], runs[run + 2], record, slots, 0)
+            else:
+                record = execute_narrow(runs[run], runs[run + 1], runs[run + 2], record, slots, 0)
+        _copy_out(slots, stage.outlets.ctypes.data, tensors.ctypes.data, target, len(stage.outlets), size)

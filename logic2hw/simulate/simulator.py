@@ -39,6 +39,10 @@ def is_narrow(rows: int, packed: bool) -> bool:
 def play(tape: Tape, rows: Array, packed: bool, scores: Array, work: Array, narrow: bool) -> None:
     """Load rows into the slots in `work`, run a tape on those, and write its scores."""
     arguments = (tape.runs, tape.records, tape.planes, rows, scores.view(np.uint8), work)
-    all_bits = kernels.narrow()(*arguments) if narrow else kernels.wide()(*arguments, tape.used, tape.slots, packed)
+    if narrow:
+        all_bits = kernels.narrow()(*arguments)
+    else:
+        ahead = kernels.records_ahead(tape.slots)
+        all_bits = kernels.wide(ahead is not None)(*arguments, tape.used, tape.slots, packed, ahead)
     if not all_bits:
         raise NotBitsError

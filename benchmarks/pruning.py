@@ -1,6 +1,7 @@
 """Pruning beside the published figures. It is given the even test rows, and every figure is from the odd ones.
 
-Name parts to run only those: parity, mininets, whole, large, board, classes. `place` adds the bitstream to `board`.
+Name parts to run only those: parity, mininets, whole, large, board, classes, tuning.
+`place` adds the bitstream to `board`.
 """
 
 import sys
@@ -13,13 +14,17 @@ import numpy as np
 
 import logic2hw
 from benchmarks.common import corpus, data_for, heading, row, timed, yardstick
+from benchmarks.training import TRAIN
 from logic2hw.deploy.fitting import budget
-from logic2hw.prune import prune
+from logic2hw.prune import pruning
 from logic2hw.prune.judging import Judge
 from logic2hw.synth import FAMILIES, synthesize
+from logic2hw.train.examples import read_examples
 
 PLAIN_CELLS = 6708  # fashion-5k's scores as one assign a gate and one `+` chain a class, by Yosys 0.72 and nextpnr
 MININET_LOSS = 1.25
+
+prune = partial(pruning.prune, fine_tune=False)  # which `tuning` measures by itself
 
 
 def halves(name):
@@ -116,7 +121,17 @@ def classes():
         row(count, len(pruned.estimate.curve), time.thread_time() - start)
 
 
+def tuning():
+    parent, _, (x, y) = halves("fashion-5k")
+    rows = read_examples(TRAIN)
+    heading("fashion-5k, given its 60,000 training rows", "Estimated cells", "Accuracy on new rows")
+    for fine_tune in (False, True):
+        pruned = prune(parent, (rows.x > 32, rows.y[:, 0]), fine_tune=fine_tune)
+        accuracy = (pruned.circuit.predict(x) == y).mean()
+        row(f"fine_tune={fine_tune}", pruned.estimate.chosen.size.estimated_cells, f"{accuracy:.2%}")
+
+
 if __name__ == "__main__":
-    parts = (parity, mininets, whole, large, board, classes)
+    parts = (parity, mininets, whole, large, board, classes, tuning)
     for part in [each for each in parts if each.__name__ in sys.argv] or parts:
         part()

@@ -17,7 +17,7 @@ _FOR_IMAGES = (Augmentation(), Augmentation(0.4), Augmentation(0.4, 1 / 16), Aug
 _FOR_TABLES = (Augmentation(), Augmentation(noise=1 / 8), Augmentation(noise=5 / 16))
 _TRIAL_SHARE = 1 / 8  # of the steps of the run itself
 _FEWEST_STEPS = 300
-_FOLDS = 5
+FOLDS = 5
 _ENOUGH_JUDGED = 1000  # rows, for which a small sample takes more than one fold
 _MOST_JUDGED = 10_000
 
@@ -29,7 +29,7 @@ def choose_augmentation(
     choices = _FOR_IMAGES if lessons.pictures else _FOR_TABLES
     steps = max(round(_TRIAL_SHARE * schedule.steps), min(_FEWEST_STEPS, schedule.steps))
     order = random.permutation(len(lessons.bits))
-    fold_rows = min(math.ceil(len(order) / _FOLDS), _MOST_JUDGED)
+    fold_rows = min(math.ceil(len(order) / FOLDS), _MOST_JUDGED)
     nets: dict[Augmentation, LutNet] = {}
     losses: dict[Augmentation, list[float]] = defaultdict(list)
     for first in range(0, min(len(order), _ENOUGH_JUDGED), fold_rows):

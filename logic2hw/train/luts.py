@@ -17,7 +17,7 @@ from logic2hw.netlist import MAX_LUT_PINS
 from logic2hw.networks import Encoder, Network
 from logic2hw.rows import Data, with_labels
 from logic2hw.train import lut_sizes
-from logic2hw.train.augmentation import choose_augmentation
+from logic2hw.train.augmentation import FOLDS, choose_augmentation
 from logic2hw.train.batches import Augmentation, Batches, Lessons
 from logic2hw.train.budget import Budget
 from logic2hw.train.calibration import best_tau, cross_entropy
@@ -110,7 +110,7 @@ def train_luts(
     if start is not None:
         schedule = replace(schedule, rate=learning_rate or TUNING_RATE, caution=TUNING_CAUTION)
     with running() as run:
-        if warp is None and noise is None and not problem.exact:
+        if warp is None and noise is None and not problem.exact and len(problem.train) >= FOLDS:
             changes, net = choose_augmentation(net, lessons, schedule, run, training.random)
             schedule = replace(schedule, changes=changes)
         return training.run(net, lessons, schedule, each_epoch, run)
@@ -170,9 +170,12 @@ class _Training:
         require_same_task(model, self.problem, "model")
         net = net_of(model, self.random)
         self.encoder = model.network.encoder
+        train = self.problem.train
+        names = {name: value or getattr(train.legend, name) for name, value in vars(model.network.legend).items()}
+        self.problem = replace(self.problem, train=replace(train, legend=replace(train.legend, **names)))
         self.problem.check_held(self.encoder)
-        with about(self.problem.train.source):
-            scores = net.row_scores(model.encode(self.problem.train.x))
+        with about(train.source):
+            scores = net.row_scores(model.encode(train.x))
         net.tau = tau or best_tau(scores, self._labels(net), net.fires)
         self.given = net.copy()
         return net

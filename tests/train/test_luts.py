@@ -231,3 +231,23 @@ def test_fine_tuning_that_only_does_harm_gives_the_model_back():
     trained = train_luts(DIGITS, start=model, epochs=5, noise=0.9, learning_rate=1)
     assert (trained.circuit.scores(DIGITS[0]) == model.scores(DIGITS[0])).all()
     assert trained.facts["accuracy"] == trained.facts["accuracy_before"]
+
+
+@pytest.mark.parametrize("role", ["start", "teacher"])
+def test_a_model_that_numbers_the_categories_otherwise_is_refused(tmp_path, role):
+    for name, colours in (("all", ["blue", "green", "red"]), ("some", ["green", "red"])):
+        lines = [f"{colour},{size},{int(colour == 'red')}" for colour in colours for size in range(30)]
+        (tmp_path / f"{name}.csv").write_text("\n".join(["colour,size,label", *lines]))
+    model = train_luts(tmp_path / "all.csv", **SHORT).circuit
+    assert train_luts(tmp_path / "all.csv", **{role: model}, **SHORT).facts["accuracy"] == 1
+    with pytest.raises(InputError, match="its categories are not those"):
+        train_luts(tmp_path / "some.csv", **{role: model}, **SHORT)
+
+
+def test_fine_tuning_keeps_the_models_names():
+    named = train_luts((DIGITS[0], np.array(list("abcdefghij"))[DIGITS[1]]), **SHORT).circuit
+    assert train_luts(DIGITS, start=named, **SHORT).circuit.class_name(2) == "c"
+
+
+def test_one_row_is_too_few_for_trials_but_trains():
+    assert train_luts(DIGITS, hold_out=0.999, epochs=5).facts["train_rows"] == 1

@@ -35,7 +35,9 @@ def load(name, folder):
 def measure(name, options, folder):
     out = folder / "out"
     report = logic2hw.build(load(name, folder), out, name="net", **options)
-    cells = area.measure(out, "net", "xc7", TOOLS) if options["target"] == "xc7" else report.resources["cells"]
+    cells = f"{report.resources['cells']:,}"
+    if options["target"] == "xc7":
+        cells += f", or {area.measure(out, 'net', 'xc7', TOOLS):,} in pairs"
     seconds, verified = timed(lambda: logic2hw.verify_build(out, timeout=3600))
     assert report.passed
     assert verified.passed

@@ -2,10 +2,10 @@
 
 import math
 
-from logic2hw.fold.engines import Engine, Gearbox, word_channels
+from logic2hw.fold.engines import Engine, Gearbox, middles, word_channels
 from logic2hw.fold.fabrics import Area, Fabric
 from logic2hw.fold.kernels import Dot
-from logic2hw.fold.stages import Body, Feed, Sums, parts
+from logic2hw.fold.stages import Body, Feed, Sums, bits_of, parts
 
 _CELLS_A_COUNTER_BIT = 2.0
 _LONE_PIPELINE_REGISTERS = 0.3  # the share that no LUT feeds
@@ -85,6 +85,24 @@ def _sums_area(engine: Engine, stage: Sums, fabric: Fabric) -> Area:
             step = fabric.rom(tables << level, stage.width).area + fabric.registers(2 * (stage.width + level))
             area += (step + Area(stage.width * (0.5 if fabric.lut_pins == 6 else 1.5))) * engine.lanes
     return area
+
+
+def regular_thresholds(engine: Engine, fabric: Fabric) -> Area:
+    """Return the area, less than nothing, by which evenly spaced thresholds in LUTs beat `engine_area`.
+
+    Synthesis drops the constant columns of their memories, and merges the equal ones.
+    """
+    stage = engine.stage
+    saved = Area()
+    if not isinstance(stage, Sums) or not stage.needs_search or len(engine.threshold_rows) > 1:
+        return saved
+    for level in range(1, stage.result.bits):
+        storage = fabric.rom(2**level, stage.width)
+        for lane in range(engine.lanes) if storage.style == "logic" else ():
+            columns = bits_of(middles(engine.threshold_rows[:, lane], level), stage.width).T
+            varying = len({column.tobytes() for column in columns if column.min() < column.max()})
+            saved += storage.area * max(0, 1 - varying / storage.area.registers)
+    return saved * -1
 
 
 def buffer_area(reader: Engine, source: int, written: int, fabric: Fabric, depth: int | None = None) -> Area:

@@ -217,3 +217,9 @@ def word_channels(written: int, read: int, channels: int) -> int:
     if written % read == 0 and (written // read).bit_count() == 1:
         return written
     return channels
+
+
+def middles(trees: Array, level: int) -> Array:
+    """Return the thresholds that a binary search may try after this many others, for each row of trees in turn."""
+    spacing = (trees.shape[1] + 1) >> level
+    return trees[:, spacing // 2 - 1 :: spacing].ravel()

@@ -119,6 +119,7 @@ class Plan:
         areas = []
         for engine, kernels, timing in zip(self.engines, self.kernels, self.timings, strict=True):
             area = costs.engine_area(engine, self.fabric, self.word_width)
+            area += costs.regular_thresholds(engine, self.fabric)
             for part, datapath in kernels.items():
                 area += costs.mapped(datapath.size, datapath.registers, self.fabric) * (
                     1 if part == "body" else engine.lanes

@@ -9,7 +9,7 @@ from amaranth import Cat, Module, Signal
 
 from logic2hw.emit.folded.control import delayed
 from logic2hw.emit.folded.memories import rom
-from logic2hw.fold.engines import Engine
+from logic2hw.fold.engines import Engine, middles
 from logic2hw.fold.fabrics import Fabric
 from logic2hw.fold.kernels import Dot
 from logic2hw.fold.plan import SEARCH_DELAY
@@ -43,12 +43,11 @@ def search(engine: Engine, fabric: Fabric) -> tuple[Any, Any, Any]:
     tables = split(engine.threshold_rows, 2 ** len(row), 0, axis=0)[0]
     codes = [Cat() for _ in range(engine.lanes)]
     for level in range(bits):
-        spacing = 2 ** (bits - level)
         totals = delayed(m, totals, 1, f"totals{level}", is_strobe=False)
         for lane, code in enumerate(codes):
             name = f"lane{lane}_level{level}"
-            middles = tables[:, lane, spacing // 2 - 1 :: spacing].ravel()
-            threshold = rom(m, fabric, bits_of(middles, width), Cat(code, row), f"{name}_thresholds")
+            tried = middles(tables[:, lane], level)
+            threshold = rom(m, fabric, bits_of(tried, width), Cat(code, row), f"{name}_thresholds")
             higher = delayed(m, code, 1, f"{name}_higher", is_strobe=False) if level else code
             reaches = totals.word_select(lane, width) >= threshold
             codes[lane] = delayed(m, Cat(reaches, higher), 1, name, is_strobe=False)

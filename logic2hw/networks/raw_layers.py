@@ -23,15 +23,18 @@ def foldable_graph(network: Network) -> Graph:
         "folded hardware takes raw inputs only if all have one fixed-point format",
         "Give one with --raw-format, or leave out --raw-inputs.",
     )
-    require(
-        (rises > 0).all() and len(set(np.bincount(owners, minlength=features))) == 1,
-        "folded hardware takes raw inputs only if the encoder has as many rising thresholds for each feature",
-        "Leave out --raw-inputs.",
-    )
+    cause = "folded hardware takes raw inputs only if each bit of the encoder says that a feature reaches a threshold"
+    require((rises > 0).all(), cause, "Leave out --raw-inputs.")
     thresholds = np.where(layout.encode(layout.lowest[None])[0], form.lowest, form.highest + 1)
     thresholds[bits] = layout.steps.keys[steps]
+
+    # Every feature gets as many comparators as the one with the most bits.
     by_feature = np.argsort(owners, kind="stable")
-    bias = -thresholds[by_feature].reshape(features, -1)
+    places = np.empty_like(by_feature)
+    places[by_feature] = np.arange(len(owners)) - np.searchsorted(owners[by_feature], owners[by_feature])
+    bias = np.zeros((features, places.max() + 1), np.int64)
+    bias[owners, places] = -thresholds
+    comparators = owners * bias.shape[1] + places
 
     if form.lowest < 0:  # the top bit of two's complement counts against the others
         builder = GraphBuilder([features, form.bits])
@@ -41,6 +44,6 @@ def foldable_graph(network: Network) -> Graph:
         worths = np.ones(1, np.int64)
     encoded = builder.thresholds(builder.dense(builder.input, np.tile(worths, (bias.shape[1], 1)), bias, "the encoder"))
     in_order = builder.flatten(encoded)
-    if (np.diff(by_feature) < 0).any():
-        in_order = builder.apply(Gather(np.argsort(by_feature)), encoded)
+    if not np.array_equal(comparators, np.arange(bias.size)):
+        in_order = builder.apply(Gather(comparators), encoded)
     return builder.finish(builder.extend(network.inner.graph, in_order))

@@ -1,5 +1,7 @@
 """Cutting graphs into stages, and choosing engines for them. No tool runs."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -70,9 +72,10 @@ def test_a_large_net_with_a_layer_that_has_no_engine_is_refused():
         cut(graph)
 
 
+@pytest.mark.parametrize("sources", [[0, 0, 0, 1, 1, 1], [1, 0, 1, 1, 0, 1]], ids=["even", "uneven"])
 @pytest.mark.parametrize("form", ["u4", "s4/2"])
-def test_an_encoder_folds_as_a_comparison_for_each_bit(form):
-    encoder = Thermometer.per_feature([[-9, 1.5, 3], [-1, 2, 99]])
+def test_an_encoder_folds_as_a_comparison_for_each_bit(form, sources):
+    encoder = replace(Thermometer.per_feature([[-9, 1.5, 3], [-1, 2, 99]]), sources=np.array(sources))
     network = RawNet.around(nets.threshold_net([6, 5, 3], encoder=encoder), [FixedPoint.parse(form)] * 2)
     rows = nets.all_rows(8)
     assert (forward(cut(foldable_graph(network)), rows) == network.forward(rows)).all()

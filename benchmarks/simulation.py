@@ -1,4 +1,4 @@
-"""The simulator beside straight-line C, torchlogix and NumPy. Compiling the peers takes some minutes."""
+"""The time to a first prediction and for one row, beside compiled C. Compiling the peers takes some minutes."""
 
 import os
 import tempfile
@@ -13,31 +13,14 @@ from benchmarks.common import best, command, corpus, data_for, heading, row, tim
 from logic2hw.networks.threshold import dense_chain
 from tests import nets
 
-ROWS = 9984  # the yardstick takes a multiple of 64
-
 
 def gate_net(name, folder):
-    path, x = corpus() / f"gates/{name}.npz", data_for(name)["x"][:ROWS]
-    built, straight = timed(lambda: yardstick("straight").build(np.load(path), folder / f"{name}.so"))
+    path = corpus() / f"gates/{name}.npz"
+    x = data_for(name)["x"][:1]
     circuit = logic2hw.load(path)
-    assert (circuit.scores(x) == straight(x)).all()
-    ours, theirs = best(lambda: circuit.scores(x, threads=1)), best(lambda: straight(x))
-    many = np.tile(x, (100, 1))
-    one, two = (best(lambda n=n: circuit.scores(many, threads=n), 2) for n in (1, 2))
-    ready = best(lambda: logic2hw.load(path).predict(x[:1]))
-    peer, peer_row = (torchlogix("speed", path, 1, rows)["call"] for rows in (ROWS, 1))
-    times = [1e9 * each / ROWS for each in (ours, theirs, peer)]
-    row(
-        name,
-        *times,
-        theirs / ours,
-        one / two,
-        1e3 * ready,
-        built,
-        1e6 * best(lambda: circuit.scores(x[:1])),
-        1e6 * peer_row,
-    )
-    return theirs / ours
+    ready = best(lambda: logic2hw.load(path).predict(x))
+    built, _ = timed(lambda: yardstick("straight").build(np.load(path), folder / f"{name}.so"))
+    row(name, 1e3 * ready, built, 1e6 * best(lambda: circuit.scores(x)), 1e6 * torchlogix("speed", path, 1, 1)["call"])
 
 
 def threshold_net():
@@ -66,20 +49,9 @@ def large_net(width, folder):
 
 
 def main(folder):
-    heading(
-        "Net",
-        "ns a row",
-        "C yardstick",
-        "torchlogix -O1",
-        "Times the yardstick",
-        "Two cores",
-        "Ready, ms",
-        "Yardstick build, s",
-        "One row, µs",
-        "torchlogix",
-    )
-    ratios = [gate_net(name, folder) for name in ("fashion-5k", "fashion-16k", "mnist-48k")]
-    print(f"\nGeometric mean: {np.exp(np.log(ratios).mean()):.1f} times the yardstick")
+    heading("Net", "Ready, ms", "Yardstick build, s", "One row, µs", "torchlogix -O1")
+    for name in ("fashion-5k", "fashion-16k", "mnist-48k"):
+        gate_net(name, folder)
     heading("Threshold net", "ns a row", "NumPy float32", "Times NumPy")
     threshold_net()
     heading("Random gates", "Ready, s", "torchlogix -O0", "µs a row", "Peak MB")

@@ -15,9 +15,8 @@ from matplotlib.patches import Patch
 
 from logic2hw.arrays import Array
 from logic2hw.explain import Comparison, Explanation
-from logic2hw.views.figures import new_figure, save_figure
+from logic2hw.views.figures import new_figure, save_figure, short
 from logic2hw.views.image_grid import image_grid
-from logic2hw.views.nodes import short
 
 _IMAGES_ACROSS = 6
 _BARS_ACROSS = 3

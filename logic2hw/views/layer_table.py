@@ -6,7 +6,7 @@ from matplotlib.patches import FancyArrowPatch
 
 from logic2hw.graph import Graph, Linear
 from logic2hw.layer_facts import layer_columns, layer_facts
-from logic2hw.views.nodes import short
+from logic2hw.views.figures import short
 
 MOST_ROWS = 200
 ROW_INCHES = 0.24

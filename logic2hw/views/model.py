@@ -20,11 +20,10 @@ from logic2hw.networks.validation import require
 from logic2hw.rows import Data, Rows, read_rows, samples_of
 from logic2hw.views.decision import draw_decisions
 from logic2hw.views.diagram import draw_diagram, is_small, tallest
-from logic2hw.views.figures import new_figure, save_figure
+from logic2hw.views.figures import new_figure, save_figure, short
 from logic2hw.views.grid import grid_figure
 from logic2hw.views.layer_table import draw_layer_table, table_inches
 from logic2hw.views.layers import draw_layers
-from logic2hw.views.nodes import short
 
 SUFFIXES = (".svg", ".png", ".html")
 _PAGE = """<!doctype html>

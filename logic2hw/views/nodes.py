@@ -7,11 +7,11 @@ from logic2hw.netlist import Netlist
 from logic2hw.networks import Network
 from logic2hw.networks import input_names as naming
 from logic2hw.simulate.signals import node_values, unpack_rows
+from logic2hw.views.figures import LONGEST_NAME, one_line, short
 
 GATE_NAMES = (
     "0", "AND", "a & ¬b", "a", "¬a & b", "b", "XOR", "OR", "NOR", "XNOR", "¬b", "a | ¬b", "¬a", "¬a | b", "NAND", "1",
 )  # fmt: skip
-_LONGEST = 24
 
 
 def active_nodes(netlist: Netlist, bits: Array) -> Array:
@@ -20,23 +20,13 @@ def active_nodes(netlist: Netlist, bits: Array) -> Array:
     return values[1 : -netlist.outputs, 0].astype(bool)
 
 
-def short(name: str, longest: int = _LONGEST) -> str:
-    """A user's name as one line that Matplotlib prints as it is."""
-    return _one_line(name, longest).replace("$", r"\$")
-
-
-def _one_line(name: str, longest: int = _LONGEST) -> str:
-    name = "".join(c if c.isprintable() else " " for c in name)
-    return name if len(name) <= longest else name[: longest - 1] + "…"
-
-
 def feature_names(network: Network) -> list[str]:
     return list(map(short, naming.feature_names(network)))
 
 
 def input_names(network: Network) -> list[str]:
-    names = naming.bit_names(network, [_one_line(name) for name in naming.feature_names(network)])
-    return [short(name, 2 * _LONGEST) for name in names]
+    names = naming.bit_names(network, [one_line(name) for name in naming.feature_names(network)])
+    return [short(name, 2 * LONGEST_NAME) for name in names]
 
 
 def class_names(network: Network) -> list[str]:

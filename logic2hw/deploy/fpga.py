@@ -137,8 +137,8 @@ class Fpga:
         density = min(0.95, max(0.5, facts["part"]["full"] + 0.08))  # no denser than need be, for the router's sake
         options = (*options, "--placer-heap-beta", f"{density:.2f}")
         steps = ["--freq", f"{self.clock_mhz:g}"] if self.clock_mhz else ["--no-route"]
-        common = ["--json", "design.json", "--timing-allow-fail", "--seed", "1"]
-        return nextpnr.run([*self.device.nextpnr, *common, *steps, *options], self.job.bench).fmax_mhz
+        common = ["--json", "design.json", "--timing-allow-fail"]
+        return nextpnr.place_and_route([*self.device.nextpnr, *common, *steps, *options], self.job.bench).fmax_mhz
 
 
 def resource_name(resource: str) -> str:

@@ -4,11 +4,14 @@ import importlib.util
 import shutil
 import subprocess
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import TextIO
 
 from logic2hw import progress
 from logic2hw.errors import ToolError
+
+Watcher = Callable[[str], None]  # sees each line as it is printed, and stops the program by raising
 
 
 def require_extra(module: str, extra: str) -> None:
@@ -30,7 +33,9 @@ def on_path(name: str, package: str) -> str:
     raise ToolError(f"{name} is not on PATH", f"Install it, as with: apt install {package}")
 
 
-def run(command: list[str], folder: Path, title: str, log: TextIO | None = None) -> tuple[int, list[str]]:
+def run(
+    command: list[str], folder: Path, title: str, log: TextIO | None = None, watch: Watcher | None = None
+) -> tuple[int, list[str]]:
     """The exit status, and the lines of stdout and stderr."""
     printed = []
     with subprocess.Popen(
@@ -51,15 +56,17 @@ def run(command: list[str], folder: Path, title: str, log: TextIO | None = None)
                         printed.append(line.rstrip())
                         if log:
                             print(printed[-1], file=log, flush=True)
+                        if watch:
+                            watch(line)
                 return child.wait(), printed
         finally:
             child.kill()
 
 
-def run_logged(command: list[str], folder: Path, title: str, log: str) -> list[str]:
+def run_logged(command: list[str], folder: Path, title: str, log: str, watch: Watcher | None = None) -> list[str]:
     """Add what it prints to `log` in the folder, and raise its own error if it fails."""
     with (folder / log).open("a", encoding="utf-8") as stream:
-        status, printed = run(command, folder, title, stream)
+        status, printed = run(command, folder, title, stream, watch)
     if status:
         errors = [line for line in printed if "error" in line.lower()] or printed[-1:] or [f"status {status}"]
         raise ToolError(f"{title} failed: {errors[0].strip().rstrip('.')}", "", log=log)

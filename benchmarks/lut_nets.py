@@ -14,9 +14,9 @@ import numpy as np
 
 from benchmarks.common import corpus, heading, row
 from benchmarks.training import TEST, TRAIN, cpu_timed
+from logic2hw.common.figures import new_figure, save_figure
 from logic2hw.deploy.fitting import budget
 from logic2hw.train import train_luts
-from logic2hw.views.figures import new_figure, save_figure
 
 SEEDS = range(3)
 TASKS = {

@@ -11,8 +11,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from logic2hw import emit, files, progress
-from logic2hw.arrays import Array, every_row
+from logic2hw import emit
+from logic2hw.common import files, progress
+from logic2hw.common.arrays import Array, every_row
+from logic2hw.common.notebook import Summarised
+from logic2hw.common.validation import require, require_at_most
+from logic2hw.common.wording import printable
 from logic2hw.errors import about
 from logic2hw.formats import Hints, read_model, read_object, to_l2hw, to_safetensors
 from logic2hw.formats.comparison import reference_scores
@@ -26,8 +30,6 @@ from logic2hw.networks.accuracy import correct_rows
 from logic2hw.networks.labels import are_numbered
 from logic2hw.networks.number_formats import FixedPoint
 from logic2hw.networks.samples import Samples
-from logic2hw.networks.validation import require, require_at_most
-from logic2hw.notebook import Summarised
 from logic2hw.passes import resynthesize, simplify
 from logic2hw.passes.resynthesis import may_resynthesize
 from logic2hw.rows import samples_of
@@ -36,7 +38,6 @@ from logic2hw.simulate import NotBitsError, Simulator
 from logic2hw.simulate.signals import node_values, unpack_rows
 from logic2hw.summary import summary
 from logic2hw.synth import FAMILIES, synthesize
-from logic2hw.wording import printable
 
 if TYPE_CHECKING:
     from amaranth.lib.wiring import Component

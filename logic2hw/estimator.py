@@ -7,9 +7,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from logic2hw.arrays import Array
-from logic2hw.checks import require
 from logic2hw.circuit import Circuit
+from logic2hw.common.arrays import Array
+from logic2hw.common.validation import require
 from logic2hw.train import train_luts
 from logic2hw.train.examples import MOST_CLASSES, Problem, read_examples
 

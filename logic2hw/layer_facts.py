@@ -3,8 +3,8 @@
 import math
 from typing import Any
 
+from logic2hw.common.wording import counted
 from logic2hw.graph import Graph, Linear, Size
-from logic2hw.wording import counted
 
 # Four-input logic cells.
 CELLS_A_GATE = 0.55  # of two inputs, several of which share a LUT

@@ -7,17 +7,17 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from logic2hw import progress
-from logic2hw.arrays import Array
-from logic2hw.checks import require
+from logic2hw.common import progress
+from logic2hw.common.arrays import Array
+from logic2hw.common.validation import require
+from logic2hw.common.wording import named_columns
 from logic2hw.errors import about
 from logic2hw.formats import Dataset, Layout, Wanted, read_data
-from logic2hw.formats.frames import features_of, read_memory
+from logic2hw.formats.data.frames import features_of, read_memory
 from logic2hw.networks import Network, Tabular
 from logic2hw.networks.labels import class_numbers
 from logic2hw.networks.samples import Samples
 from logic2hw.networks.scale import WHITE, check_scale
-from logic2hw.wording import named_columns
 
 Data: TypeAlias = Any  # the path of a file, an array of rows, a data frame, a pair of rows and labels, or `Rows`
 

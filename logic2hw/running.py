@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from logic2hw import progress
-from logic2hw.arrays import Array
+from logic2hw.common import progress
+from logic2hw.common.arrays import Array
 from logic2hw.graph import Graph, Linear
 from logic2hw.networks import Network
 from logic2hw.networks.encoders import Binary, Encoder, Levels, Thermometer

@@ -3,8 +3,8 @@
 from itertools import groupby
 from typing import Any
 
+from logic2hw.common.wording import counted, numbered_names, printable
 from logic2hw.layer_facts import layer_columns
-from logic2hw.wording import counted, numbered_names, printable
 
 UNITS = {"gates": "gate", "threshold": "neuron", "hex": "cell"}
 _MOST_LAYERS = 200

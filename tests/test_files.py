@@ -3,7 +3,8 @@ import sys
 
 import pytest
 
-from logic2hw import InputError, files
+from logic2hw import InputError
+from logic2hw.common import files
 
 
 @pytest.mark.parametrize(
@@ -32,7 +33,8 @@ def test_an_input_is_known_by_any_name(tmp_path, output):
 _STOPPED_WHILE_WRITING = """
 import os, signal, sys, time
 from pathlib import Path
-from logic2hw import __main__, cli, files
+from logic2hw import __main__, cli
+from logic2hw.common import files
 
 def write():
     with files.replacing(Path(sys.argv[1])):

@@ -21,7 +21,7 @@ def test_cached_kernels_load_without_the_compiler(request):
 
 
 _KERNEL = """
-from logic2hw.jit import kernel
+from logic2hw.common.jit import kernel
 
 @kernel
 def triple(number):

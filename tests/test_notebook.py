@@ -7,10 +7,10 @@ import pytest
 
 import logic2hw
 from logic2hw.explain import Explainer, compare
+from logic2hw.explain.image_grid import image_grid
 from logic2hw.networks import Legend
 from logic2hw.prune import prune
 from logic2hw.train import train_gates
-from logic2hw.views.image_grid import image_grid
 from tests import nets
 
 MODELS = Path(__file__).parents[1] / "models"

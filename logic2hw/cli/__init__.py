@@ -7,10 +7,10 @@ from typing import Annotated
 
 import typer
 
-from logic2hw import progress
 from logic2hw.cli.options import with_groups
+from logic2hw.common import progress
+from logic2hw.common.wording import printable
 from logic2hw.errors import Logic2hwError
-from logic2hw.wording import printable
 
 app = typer.Typer(
     help="Take a trained gate net, threshold net or hex grid to hardware that computes the same thing.",

@@ -3,10 +3,10 @@ from typing import Annotated
 
 from typer import Option
 
-from logic2hw import files
 from logic2hw.cli.model_options import Model
 from logic2hw.cli.options import Json
 from logic2hw.cli.printing import show
+from logic2hw.common import files
 
 
 def convert(

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 import logic2hw
-from logic2hw import files
 from logic2hw.cli.model_options import Model
+from logic2hw.common import files
 
 if TYPE_CHECKING:
     from logic2hw.rows import Rows
@@ -39,7 +39,7 @@ class Reading:
 
 def check_output(output: Path | None, suffixes: Sequence[str], model: Model | None, *data: Path | None) -> None:
     """Refuse an output of the wrong kind, or one that would replace or spoil anything that the command reads."""
-    from logic2hw.formats.data import keep_data
+    from logic2hw.formats.data.sources import keep_data
 
     if output:
         files.keep_inputs(output, model.inputs_read if model else [])

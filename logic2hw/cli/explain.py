@@ -4,11 +4,11 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from logic2hw import files
 from logic2hw.cli.data_options import Reading, check_output
 from logic2hw.cli.model_options import Model
 from logic2hw.cli.options import DataFile, Json
 from logic2hw.cli.printing import show
+from logic2hw.common import files
 from logic2hw.errors import InputError
 
 if TYPE_CHECKING:
@@ -66,7 +66,7 @@ def _write(explainer: "Explainer", found: "Comparison | Explanation", output: Pa
             result["probabilities"] = explainer.signals(found.facts.get("class"))
         files.write(output, json.dumps(result).encode())
         return
-    from logic2hw.views import explain as pictures
+    from logic2hw.explain import picture as pictures
     from logic2hw.views.explain_page import page
 
     if not isinstance(found, Explanation):

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 from typer import Argument, BadParameter, Option
 
-from logic2hw.wording import amount_in
+from logic2hw.common.wording import amount_in
 
 DataFile = Annotated[Path, Argument(metavar="DATA", help="A row a sample: CSV, .npy, .npz, IDX, PNG or a folder.")]
 CheckData = Annotated[Path | None, Option("--data", help="Rows to check on, beside random and corner rows.")]

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from logic2hw.wording import printable
+from logic2hw.common.wording import printable
 
 if TYPE_CHECKING:
     from logic2hw.deploy import Report

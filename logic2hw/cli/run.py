@@ -8,8 +8,8 @@ from logic2hw.cli.data_options import Reading, check_output
 from logic2hw.cli.model_options import Model
 from logic2hw.cli.options import Baud, DataFile, Json, RawFormat, RawInputs
 from logic2hw.cli.printing import conclude, show
+from logic2hw.common.wording import named_columns
 from logic2hw.errors import InputError, about
-from logic2hw.wording import named_columns
 
 if TYPE_CHECKING:
     from logic2hw.circuit import Circuit

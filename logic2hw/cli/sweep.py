@@ -7,8 +7,8 @@ from typer import Argument, Context, Exit, Option
 
 from logic2hw.cli.options import Json
 from logic2hw.cli.printing import INTERRUPTED, aligned
+from logic2hw.common.wording import counted, printable
 from logic2hw.errors import InputError
-from logic2hw.wording import counted, printable
 
 if TYPE_CHECKING:
     from logic2hw.sweep import Plan

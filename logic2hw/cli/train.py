@@ -10,8 +10,8 @@ from typer import Argument, Exit, Option
 from logic2hw.cli.data_options import Header, LabelColumn, check_output
 from logic2hw.cli.options import Json
 from logic2hw.cli.printing import INTERRUPTED, aligned, show
+from logic2hw.common.wording import flag
 from logic2hw.errors import InputError
-from logic2hw.wording import flag
 
 if TYPE_CHECKING:
     from logic2hw.train import Trained
@@ -128,7 +128,7 @@ def train(
     trained.circuit.save(output)
     written = {"output": str(output)}
     if not no_plot:
-        from logic2hw.views.figures import save_figure
+        from logic2hw.common.figures import save_figure
         from logic2hw.views.training import training_figure
 
         save_figure(training_figure(trained.charts), plot)
@@ -144,7 +144,7 @@ def train(
 
 def _usual_plot(output: Path, *data: Path | None) -> Path:
     """The plot lies beside the model. Among the images that are trained on, it is no PNG."""
-    from logic2hw.formats.images import LOSS_PLOT
+    from logic2hw.formats.data.images import LOSS_PLOT
 
     among_images = any(folder and output.resolve().is_relative_to(folder.resolve()) for folder in data)
     return output.with_suffix(LOSS_PLOT + (".svg" if among_images else ".png"))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from logic2hw.arrays import Array
+from logic2hw.common.arrays import Array
 from logic2hw.deploy.devices import Device
 from logic2hw.deploy.job import Claim, Job
 from logic2hw.deploy.rtl import Verilog

@@ -11,11 +11,13 @@ from typing import Any
 
 import numpy as np
 
-from logic2hw import emit, progress
+from logic2hw import emit
 from logic2hw.circuit import Circuit, load
+from logic2hw.common import progress
+from logic2hw.common.validation import require
 from logic2hw.deploy import names, raw, staleness
 from logic2hw.deploy.folder import Folder, locked
-from logic2hw.deploy.job import Claim, Job, Made, Target
+from logic2hw.deploy.job import Artifacts, Claim, Job, Target
 from logic2hw.deploy.options import Options
 from logic2hw.deploy.report import FILE, Report
 from logic2hw.deploy.targets import find_target
@@ -25,7 +27,6 @@ from logic2hw.graph.tensor import width_of
 from logic2hw.networks.number_formats import NumberFormat
 from logic2hw.networks.raw import RawNet
 from logic2hw.networks.samples import Samples
-from logic2hw.networks.validation import require
 from logic2hw.rows import Data, Rows, read_rows
 from logic2hw.summary import reading_in_words
 from logic2hw.synth import OUTPUT_CHOICES
@@ -73,15 +74,17 @@ def build(
 
 def _build(circuit: Circuit, job: Job, target: str, output: Folder, samples: Samples | None) -> Report:
     chosen = find_target(target)
-    made = chosen.write(job)
-    report = _start(output, Report(job.top, target, job.options, _facts(circuit, job, chosen, made)), circuit, made)
+    artifacts = chosen.write(job)
+    report = _start(
+        output, Report(job.top, target, job.options, _facts(circuit, job, chosen, artifacts)), circuit, artifacts
+    )
     with _logs_kept(job, output):
         if job.options.synth:
-            made = chosen.implement(job, made)
-            report = replace(report, facts=_facts(circuit, job, chosen, made)).sealed()
-            report = output.write(report, made.sources | made.products)
+            artifacts = chosen.implement(job, artifacts)
+            report = replace(report, facts=_facts(circuit, job, chosen, artifacts)).sealed()
+            report = output.write(report, artifacts.sources | artifacts.products)
         job = _with_row_limit(_sampled_if_slow(job, chosen), chosen, _BUILD_PROOF_SECONDS)
-        checks = _run_checks(job, output, report, samples, _BUILD_PROOF_SECONDS) + made.checks
+        checks = _run_checks(job, output, report, samples, _BUILD_PROOF_SECONDS) + artifacts.checks
     return _conclude(job, output, _without_open_proofs(report, checks), samples)
 
 
@@ -134,7 +137,7 @@ def _job(
         yield Job(circuit, top, options, Vectors(circuit.network.inputs, samples), Path(bench))
 
 
-def _facts(model: Circuit, job: Job, target: Target, made: Made) -> dict[str, Any]:
+def _facts(model: Circuit, job: Job, target: Target, artifacts: Artifacts) -> dict[str, Any]:
     lows, highs = (job.circuit.netlist if target.unrolls(job) else job.circuit.network).score_bounds
     least = int(lows.min())
     facts: dict[str, Any] = {
@@ -146,14 +149,14 @@ def _facts(model: Circuit, job: Job, target: Target, made: Made) -> dict[str, An
     }
     if isinstance(job.circuit.network, RawNet):
         facts |= raw.facts(job.circuit.network)
-    return facts | made.facts
+    return facts | artifacts.facts
 
 
-def _start(folder: Folder, report: Report, circuit: Circuit, made: Made) -> Report:
+def _start(folder: Folder, report: Report, circuit: Circuit, artifacts: Artifacts) -> Report:
     """Write the model and the sources, and remove what they outdate of an earlier design of the same name."""
     model = to_l2hw(circuit.network)
     same_model = folder.holds(names.MODEL, model)
-    report = folder.write(report.sealed(), {names.MODEL: model} | made.sources)
+    report = folder.write(report.sealed(), {names.MODEL: model} | artifacts.sources)
     for name in report.earlier_files:
         outdated = not same_model or names.is_product(name) or names.is_log(name)
         if outdated and names.is_of_design(name, report.top):

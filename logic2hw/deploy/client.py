@@ -9,9 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from logic2hw import link, progress
-from logic2hw.arrays import Array
 from logic2hw.circuit import Circuit
+from logic2hw.common import progress, uart_frames
+from logic2hw.common.arrays import Array
+from logic2hw.common.validation import require
 from logic2hw.deploy import names, raw
 from logic2hw.deploy.report import FILE, Report
 from logic2hw.deploy.rtl import ports_of
@@ -21,7 +22,6 @@ from logic2hw.networks.raw import RawNet, encoder_of
 from logic2hw.networks.raw_formats import suiting_formats
 from logic2hw.networks.raw_layers import foldable_graph
 from logic2hw.networks.samples import Samples
-from logic2hw.networks.validation import require
 from logic2hw.tools import process
 from logic2hw.verify.checks import Check, distinct_rows, first_difference
 from logic2hw.verify.crosscheck import reference_subject
@@ -69,7 +69,7 @@ def run_on_board(circuit: Circuit, samples: Samples, wanted: Link) -> BoardRun:
     """Send each row to the board, and compare its answers with the model's."""
     require(len(samples), "there are no rows to send to the board", "Give data that has some.")
     report = _report_beside(circuit)
-    baud = wanted.baud or (report and report.options.baud) or link.BAUD
+    baud = wanted.baud or (report and report.options.baud) or uart_frames.BAUD
     *earlier, last = _possible_designs(circuit, samples, wanted, report)
     with _opened(wanted.port, baud) as line:
         clients = partial(_client_for, line, patience=wanted.patience, report=report)
@@ -145,9 +145,10 @@ class _Client:
         self._inputs = design.network.inputs
         self._order = order
         self._layouts = {
-            link.START | kind: ports_of(design, outputs, is_folded) for outputs, kind in link.KINDS.items()
+            uart_frames.START | kind: ports_of(design, outputs, is_folded)
+            for outputs, kind in uart_frames.KINDS.items()
         }
-        self._answer_bytes = max(link.frame_length(ports.width) for ports in self._layouts.values())
+        self._answer_bytes = max(uart_frames.frame_length(ports.width) for ports in self._layouts.values())
         self._slowest_answer = 0.0  # in seconds, of those to single rows
         self._gap = self._answer_bytes + _SPARE_BYTES  # that follow each frame in flight
 
@@ -192,7 +193,7 @@ class _Client:
         """A frame that lost a byte gets no answer, or a damaged one, and is sent again."""
         for _ in range(_TRIES):
             started = time.monotonic()
-            if answers := self._exchange(link.frame(0, row), 1):
+            if answers := self._exchange(uart_frames.frame(0, row), 1):
                 self._slowest_answer = max(self._slowest_answer, time.monotonic() - started)
                 return answers[0]
         raise _SilentError
@@ -204,7 +205,7 @@ class _Client:
         """
         if self._gap > _LONGEST_GAP:
             return []
-        answers = self._exchange(bytes(self._gap).join(link.frame(0, row) for row in rows), len(rows))
+        answers = self._exchange(bytes(self._gap).join(uart_frames.frame(0, row) for row in rows), len(rows))
         if not answers:
             self._gap *= 2
         return answers
@@ -228,7 +229,7 @@ class _Client:
     def _read_answer(self, first: bytes) -> Outputs | None:
         if not (ports := self._layouts.get(first[0])):
             return None
-        length = link.frame_length(ports.width)
+        length = uart_frames.frame_length(ports.width)
         answer = first + self._line.read(length - 1)
-        bits = link.unframe(answer)
+        bits = uart_frames.unframe(answer)
         return ports.unpack(np.array([bits])) if bits is not None and len(answer) == length else None

@@ -5,12 +5,12 @@ from collections.abc import Callable
 from pathlib import Path
 
 from logic2hw.circuit import Circuit
+from logic2hw.common.validation import require
 from logic2hw.deploy.building import TIMEOUT
 from logic2hw.deploy.encoders_equal import encoder_difference
 from logic2hw.errors import InputError, about
 from logic2hw.formats.containers import head_of
 from logic2hw.networks import Network
-from logic2hw.networks.validation import require
 from logic2hw.verify.checks import Check, Subject
 from logic2hw.verify.crosscheck import cross_check, reference_subject
 from logic2hw.verify.design import unpipelined

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from logic2hw.arrays import Array
+from logic2hw.common.arrays import Array
 from logic2hw.networks import Encoder
 from logic2hw.networks.number_formats import MAX_BITS, FixedPoint, Float32
 from logic2hw.networks.raw_formats import whole_number_format

@@ -5,6 +5,8 @@ from functools import lru_cache, partial
 from pathlib import Path
 
 from logic2hw.circuit import Circuit
+from logic2hw.common.validation import require
+from logic2hw.common.wording import amount_in
 from logic2hw.deploy.folded import FULLEST
 from logic2hw.deploy.hardware import Hardware
 from logic2hw.deploy.job import Job, Target
@@ -13,11 +15,9 @@ from logic2hw.deploy.options import Options
 from logic2hw.deploy.software import looped_graph
 from logic2hw.deploy.targets import TARGETS, find_target
 from logic2hw.errors import InputError
-from logic2hw.networks.validation import require
 from logic2hw.prune import Budget
 from logic2hw.synth import FAMILIES, synthesize
 from logic2hw.verify.vectors import Vectors
-from logic2hw.wording import amount_in
 
 _LINK = 250  # cells of a UART and its framing
 _USUAL_PINS = 4  # of the LUTs of a family that we leave to Yosys to map

@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from logic2hw import emit, progress
-from logic2hw.arrays import Array
+from logic2hw import emit
+from logic2hw.common import progress
+from logic2hw.common.arrays import Array
 from logic2hw.deploy.architecture import Architecture, Written
 from logic2hw.deploy.devices import Device
 from logic2hw.deploy.job import Claim

@@ -10,11 +10,11 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from logic2hw import files, progress
+from logic2hw.common import files, progress
+from logic2hw.common.output_folder import OutputFolder, sha256
 from logic2hw.deploy.names import MODEL, is_for_editing
 from logic2hw.deploy.report import FILE, Report
 from logic2hw.errors import InputError
-from logic2hw.output_folder import OutputFolder, sha256
 
 
 @contextmanager

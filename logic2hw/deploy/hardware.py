@@ -3,15 +3,15 @@
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from logic2hw import link, progress
-from logic2hw.checks import require
+from logic2hw.common import progress, uart_frames
+from logic2hw.common.validation import require
 from logic2hw.deploy.architecture import Architecture, Written
 from logic2hw.deploy.boards import Kit
 from logic2hw.deploy.devices import Device
 from logic2hw.deploy.folded import Folded, room_in
 from logic2hw.deploy.fpga import Fpga, TooLargeError, resource_name
 from logic2hw.deploy.interfaces import Interface, Stream, Uart
-from logic2hw.deploy.job import Claim, Job, Made, Target
+from logic2hw.deploy.job import Artifacts, Claim, Job, Target
 from logic2hw.deploy.options import Options
 from logic2hw.deploy.rtl import DEFAULT_WORD, Verilog, sampled
 from logic2hw.deploy.unrolled import Unrolled
@@ -39,7 +39,7 @@ class _Design:
 
 
 @dataclass(frozen=True)
-class _Drafted(Made):
+class _Drafted(Artifacts):
     """Sources, with what `implement` needs in order to make them faster."""
 
     design: _Design | None = None
@@ -78,7 +78,7 @@ class Hardware(Target):
         work = size.multiply_adds + 100 * size.units + 1
         return max(_FEWEST_ROWS, int(min(seconds, 3600) / 20 * _MULTIPLY_ADDS_A_SECOND / work))
 
-    def write(self, job: Job) -> Made:
+    def write(self, job: Job) -> Artifacts:
         design = self._design(job)
         # A board's design is of no use unless it fits. Any other may be meant for the user's own part.
         fpga = design.fpga if job.options.synth or (self.kit and self._may_fold(job)) else None
@@ -119,18 +119,18 @@ class Hardware(Target):
             )
         return None
 
-    def implement(self, job: Job, made: Made) -> Made:
-        assert isinstance(made, _Drafted) and made.design and made.written
-        design = made.design
-        written = made.written
+    def implement(self, job: Job, artifacts: Artifacts) -> Artifacts:
+        assert isinstance(artifacts, _Drafted) and artifacts.design and artifacts.written
+        design = artifacts.design
+        written = artifacts.written
         fpga = design.fpga
         if not fpga:
-            return made
+            return artifacts
         wanted = fpga.clock_mhz
         for attempt in range(1, _ATTEMPTS + 1):
-            for name, content in made.sources.items():
+            for name, content in artifacts.sources.items():
                 (job.bench / name).write_bytes(content)
-            facts = made.facts | fpga.place(design.interface.top_module)
+            facts = artifacts.facts | fpga.place(design.interface.top_module)
             reached = facts.get("fmax_mhz")
             if reached:
                 facts["rows_per_second"] = design.interface.rows_per_second(written.core, reached)
@@ -142,19 +142,19 @@ class Hardware(Target):
                 shortfall = (
                     f"{stages} reach {reached:.1f} MHz, not {wanted:g}. Choose a slower clock or a smaller model."
                 )
-                return Made(made.sources, facts | {"shortfall": shortfall}, fpga.logs())
+                return Artifacts(artifacts.sources, facts | {"shortfall": shortfall}, fpga.logs())
             progress.note(f"{stages} reach {reached:.1f} MHz. Trying more stages.")
             written = faster
-            made = self._drafted(design, written)
+            artifacts = self._drafted(design, written)
         products = fpga.logs()
         checks = [] if job.options.fold else [_check_netlist(design, written, facts["primitives"])]
         if not all(check.passed for check in checks):
             shortfall = "the synthesized netlist failed its check. Build it again with another release of Yosys."
-            return Made(made.sources, facts | {"shortfall": shortfall}, products, checks)
+            return Artifacts(artifacts.sources, facts | {"shortfall": shortfall}, products, checks)
         if self.kit:
             products[job.top + self.kit.bitstream] = (job.bench / "bitstream").read_bytes()
             facts["flash_command"] = f"{self.kit.flash} {job.top}{self.kit.bitstream}"
-        return Made(made.sources, facts, products, checks)
+        return Artifacts(artifacts.sources, facts, products, checks)
 
     def is_implemented(self, facts: dict[str, Any]) -> bool:
         return "part" in facts or not self.devices
@@ -194,7 +194,7 @@ class Hardware(Target):
         options = job.options
         device = self.device(options) if self.devices else None
         clock = self.clock(options)
-        word = link.PAYLOAD if self.kit else options.word_width or DEFAULT_WORD
+        word = uart_frames.PAYLOAD if self.kit else options.word_width or DEFAULT_WORD
         interface = Interface(job, word if options.fold else None)
         if self.kit:
             interface = Uart(job, interface.word, self.kit)

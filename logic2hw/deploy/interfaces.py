@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from logic2hw import link
-from logic2hw.checks import require
+from logic2hw.common import uart_frames
+from logic2hw.common.validation import require
 from logic2hw.deploy.architecture import Architecture
 from logic2hw.deploy.boards import Kit
 from logic2hw.deploy.job import Claim, Job
@@ -124,11 +124,11 @@ class Uart(Wrapper):
 
     @property
     def _baud(self) -> int:
-        return self.job.options.baud or link.BAUD
+        return self.job.options.baud or uart_frames.BAUD
 
     @property
     def _kind(self) -> int:
-        return link.KINDS[self.job.options.outputs]
+        return uart_frames.KINDS[self.job.options.outputs]
 
     @property
     def _clocks_a_bit(self) -> int:
@@ -143,7 +143,7 @@ class Uart(Wrapper):
         top = self.job.top
         instance: CoreInstance | StreamInstance
         if core.period:
-            instance = StreamInstance(top, link.PAYLOAD, core.inputs, core.ports.width)
+            instance = StreamInstance(top, uart_frames.PAYLOAD, core.inputs, core.ports.width)
         else:
             settles = settles_in_a_byte(core.latency, self._clocks_a_bit)
             require(settles, f"{core.latency} stages outlast a byte on the link", "Lower --baud.")
@@ -168,5 +168,5 @@ class Uart(Wrapper):
         return -(-core.latency // (_BITS_A_BYTE * self._clocks_a_bit)) if core.period else 0
 
     def rows_per_second(self, core: Core, clock_mhz: float) -> int:
-        frames = link.frame_length(core.inputs) + link.frame_length(core.ports.width)
+        frames = uart_frames.frame_length(core.inputs) + uart_frames.frame_length(core.ports.width)
         return self._baud // (_BITS_A_BYTE * (frames + self.wait_bytes(core)))

@@ -25,7 +25,7 @@ class Job:
 
 
 @dataclass(frozen=True)
-class Made:
+class Artifacts:
     sources: dict[str, bytes]
     facts: dict[str, Any]  # for the report
     products: dict[str, bytes] = field(default_factory=dict)  # that tools made of the sources
@@ -58,16 +58,16 @@ class Target(ABC):
         return None
 
     @abstractmethod
-    def write(self, job: Job) -> Made:
+    def write(self, job: Job) -> Artifacts:
         """Return the sources."""
 
     def smaller(self, job: Job, error: InputError) -> Options | None:
         """Return other options to build with after this error, if it was for lack of room and they may help."""
         return None
 
-    def implement(self, job: Job, made: Made) -> Made:
+    def implement(self, job: Job, artifacts: Artifacts) -> Artifacts:
         """Run the target's tools, unless the user said `--no-synth`."""
-        return made
+        return artifacts
 
     def is_implemented(self, facts: dict[str, Any]) -> bool:
         """Return whether a report has the facts that `implement` adds, as that of an interrupted build has not."""

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from logic2hw.arrays import Array
-from logic2hw.cores import cores
-from logic2hw.deploy.job import Claim, Job, Made
+from logic2hw.common.arrays import Array
+from logic2hw.common.cores import cores
+from logic2hw.deploy.job import Artifacts, Claim, Job
 from logic2hw.deploy.software import C, check_raw, copy_sources, packed, row_work, run_checks
 from logic2hw.errors import InputError
 from logic2hw.tools import compilers
@@ -55,20 +55,22 @@ class Microcontroller(C):
             raise DesignError(f"it does not define {min(missing)}")
         return Emulator(program, self.processor, memory)
 
-    def write(self, job: Job) -> Made:
-        made = super().write(job)
+    def write(self, job: Job) -> Artifacts:
+        artifacts = super().write(job)
         if not job.options.synth and (job.options.flash or job.options.ram):
-            return replace(made, facts=self.implement(job, made).facts)
-        return made
+            return replace(artifacts, facts=self.implement(job, artifacts).facts)
+        return artifacts
 
-    def implement(self, job: Job, made: Made) -> Made:
-        for name, content in made.sources.items():
+    def implement(self, job: Job, artifacts: Artifacts) -> Artifacts:
+        for name, content in artifacts.sources.items():
             (job.bench / name).write_bytes(content)
         library = self._archived(job, self._compiled(job))
         resources = self._measured(job, library)
         _require_fit(job, "flash", resources["flash_bytes"], job.options.flash)
         _require_fit(job, "ram", resources["ram_bytes"], job.options.ram)
-        return replace(made, facts={"resources": resources}, products={library: (job.bench / library).read_bytes()})
+        return replace(
+            artifacts, facts={"resources": resources}, products={library: (job.bench / library).read_bytes()}
+        )
 
     def is_implemented(self, facts: dict[str, Any]) -> bool:
         return "flash_bytes" in facts.get("resources", ())

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, fields
 
+from logic2hw.common.validation import require
+from logic2hw.common.wording import flag
 from logic2hw.errors import InputError
-from logic2hw.networks.validation import require
 from logic2hw.synth.datapath import MAX_STAGES, OUTPUT_CHOICES
-from logic2hw.wording import flag
 
 _CHOICES = {"outputs": tuple(OUTPUT_CHOICES), "interface": ("parallel", "stream"), "optimize": ("size", "speed")}
 _RANGES = {

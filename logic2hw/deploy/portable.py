@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from logic2hw.arrays import Array
-from logic2hw.deploy.job import Claim, Job, Made, Target
+from logic2hw.common.arrays import Array
+from logic2hw.deploy.job import Artifacts, Claim, Job, Target
 from logic2hw.deploy.room import netlist_with_room
 from logic2hw.deploy.software import C, Software, check_raw, copy_sources, looped_graph, packed, run_checks
 from logic2hw.emit.aiger import to_aiger
@@ -29,19 +29,19 @@ class Wasm(C):
     summary = "A WebAssembly module, with an ES loader and types"
     pins_a_second = 1e8
 
-    def write(self, job: Job) -> Made:
-        made, network = super().write(job), job.circuit.network
+    def write(self, job: Job) -> Artifacts:
+        artifacts, network = super().write(job), job.circuit.network
         fields = {"name": job.top, "inputs": network.inputs, "features": network.features, "outputs": network.outputs}
         fields |= {"raw": bool(network.encoder), "expects": network.encoder.expects if network.encoder else "bits"}
         fields["gaps"] = np.flatnonzero(schema_of(network.encoder).gaps).tolist() if network.encoder else []
         texts = {job.top + suffix: render(f"loader{suffix}", **fields) for suffix in (".mjs", ".d.mts")}
-        return replace(made, sources=made.sources | {name: text.encode() for name, text in texts.items()})
+        return replace(artifacts, sources=artifacts.sources | {name: text.encode() for name, text in texts.items()})
 
-    def implement(self, job: Job, made: Made) -> Made:
-        for name, content in made.sources.items():
+    def implement(self, job: Job, artifacts: Artifacts) -> Artifacts:
+        for name, content in artifacts.sources.items():
             (job.bench / name).write_bytes(content)
         module = self._compiled(job)
-        return replace(made, facts={"resources": {"bytes": len(module)}}, products={f"{job.top}.wasm": module})
+        return replace(artifacts, facts={"resources": {"bytes": len(module)}}, products={f"{job.top}.wasm": module})
 
     def is_implemented(self, facts: dict[str, Any]) -> bool:
         return "bytes" in facts.get("resources", ())
@@ -121,7 +121,7 @@ class Onnx(Software):
     pins_a_second = 1e8
     steps_a_second = 5e8
 
-    def write(self, job: Job) -> Made:
+    def write(self, job: Job) -> Artifacts:
         from logic2hw.emit.onnx import graph_to_onnx, to_onnx
 
         process.require_extra("onnxruntime", "edge")
@@ -129,7 +129,7 @@ class Onnx(Software):
             content = graph_to_onnx(graph, job.circuit.network.readout, job.top)
         else:
             content = to_onnx(job.circuit.netlist, job.top)
-        return Made({f"{job.top}.onnx": content}, {"resources": {"bytes": len(content)}})
+        return Artifacts({f"{job.top}.onnx": content}, {"resources": {"bytes": len(content)}})
 
     def check(self, job: Job, claim: Claim) -> list[Check]:
         process.require_extra("onnxruntime", "edge")
@@ -162,10 +162,10 @@ class Aiger(Target):
     summary = "An and-inverter graph in binary AIGER"
     takes = frozenset({"outputs", "raw_inputs", "raw_format", "max_loss"})
 
-    def write(self, job: Job) -> Made:
+    def write(self, job: Job) -> Artifacts:
         netlist = netlist_with_room(job.circuit)
         content = to_aiger(synthesize(netlist, FAMILIES["generic"], job.options.outputs))
-        return Made({f"{job.top}.aig": content}, {"resources": {"and_gates": int(content.split(maxsplit=6)[5])}})
+        return Artifacts({f"{job.top}.aig": content}, {"resources": {"and_gates": int(content.split(maxsplit=6)[5])}})
 
     def check(self, job: Job, claim: Claim) -> list[Check]:
         def prepare() -> Subject:

@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from logic2hw import progress
-from logic2hw.arrays import Array
+from logic2hw.common import progress
+from logic2hw.common.arrays import Array
+from logic2hw.common.validation import require
 from logic2hw.deploy.options import Options
 from logic2hw.deploy.report import Report
 from logic2hw.netlist import Builder
@@ -18,7 +19,6 @@ from logic2hw.networks.raw import RawNet, encoder_of
 from logic2hw.networks.raw_formats import blurred_features, parse_formats, suiting_formats, whole_number_format
 from logic2hw.networks.raw_rows import RawLayout
 from logic2hw.networks.samples import Samples
-from logic2hw.networks.validation import require
 from logic2hw.simulate import Simulator
 from logic2hw.verify.checks import Check, distinct_rows
 from logic2hw.verify.crosscheck import reference_subject

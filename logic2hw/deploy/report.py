@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any, Self
 
 from logic2hw import emit
+from logic2hw.common.notebook import Summarised
 from logic2hw.deploy.options import Options
 from logic2hw.errors import InputError, about
-from logic2hw.notebook import Summarised
 from logic2hw.verify.checks import Check
 
 FILE = "report.json"

@@ -5,9 +5,10 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from logic2hw import emit, progress
-from logic2hw.arrays import Array
+from logic2hw import emit
 from logic2hw.circuit import Circuit
+from logic2hw.common import progress
+from logic2hw.common.arrays import Array
 from logic2hw.deploy import raw
 from logic2hw.deploy.job import Claim, Job
 from logic2hw.emit.verilog import ENCODED

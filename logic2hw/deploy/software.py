@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from logic2hw.arrays import Array
 from logic2hw.circuit import Circuit
-from logic2hw.deploy.job import Claim, Job, Made, Target
+from logic2hw.common.arrays import Array
+from logic2hw.deploy.job import Artifacts, Claim, Job, Target
 from logic2hw.emit.c import Cuts, graph_to_c, to_c
 from logic2hw.emit.c.encoding import Derived
 from logic2hw.emit.templating import render
@@ -75,7 +75,7 @@ class C(Software):
     pins_a_second = 3e8
     steps_a_second = 4e8
 
-    def write(self, job: Job) -> Made:
+    def write(self, job: Job) -> Artifacts:
         network = job.circuit.network
         cuts = cuts_of(network.encoder) if network.encoder else None
         if graph := looped_graph(job.circuit):
@@ -85,7 +85,7 @@ class C(Software):
             netlist = job.circuit.netlist
             texts = to_c(netlist, job.top, job.options.optimize, cuts)
             resources = {"gates": netlist.gates, "sums": netlist.sums}
-        return Made({name: text.encode() for name, text in texts.items()}, {"resources": resources})
+        return Artifacts({name: text.encode() for name, text in texts.items()}, {"resources": resources})
 
     def check(self, job: Job, claim: Claim) -> list[Check]:
         outputs, encoder = job.circuit.network.outputs, job.circuit.network.encoder

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
+from logic2hw.common.wording import flag
 from logic2hw.deploy import names
 from logic2hw.deploy.folder import Folder
 from logic2hw.deploy.report import FILE, Report
 from logic2hw.deploy.targets import find_target
 from logic2hw.netlist import Readout
 from logic2hw.verify.checks import Check
-from logic2hw.wording import flag
 
 _LIMITS = ("clock", "flash", "ram")  # the options that a figure must meet
 

@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
-from logic2hw.arrays import Array
+from logic2hw.common.arrays import Array
 from logic2hw.deploy.architecture import Architecture, Written
 from logic2hw.deploy.job import Claim
 from logic2hw.deploy.room import netlist_with_room

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from logic2hw.arrays import Array
+from logic2hw.common.arrays import Array
 
 PASSED = "PASS"
 _MOST_CYCLES = 2**31 - 1

@@ -1,11 +1,11 @@
-"""The board's end of the serial link, around a datapath. `link` has the frames."""
+"""The board's end of the serial link, around a datapath. `uart_frames` has the frames."""
 
 from typing import Any
 
 from amaranth import Cat, Const, Module, Mux, Signal
 from amaranth.lib import wiring
 
-from logic2hw import link
+from logic2hw.common import uart_frames
 
 _DATA_BITS = 8
 
@@ -21,20 +21,22 @@ class Uart(wiring.Component):  # type: ignore[misc]
         m = Module()
         m.submodules.core = self._core
         received, byte = self._receiver(m)
-        groups = link.frame_length(self._inputs) - 2
+        groups = uart_frames.frame_length(self._inputs) - 2
         expected = Signal(range(groups + 2))  # the bytes that are still to come
-        checksum = Signal(link.PAYLOAD)
+        checksum = Signal(uart_frames.PAYLOAD)
         answering = Signal()
         starts_frame = Signal()
         is_payload = Signal()
         result, is_ready = self._connect(m, byte[:-1], starts_frame, is_payload)
 
-        length = link.frame_length(len(result))
-        place, value = Signal(range(length)), Signal(link.PAYLOAD)
+        length = uart_frames.frame_length(len(result))
+        place, value = Signal(range(length)), Signal(uart_frames.PAYLOAD)
         with m.Switch(place):
             for index in range(length - 1):
                 with m.Case(index):
-                    m.d.comb += value.eq(result[(index - 1) * link.PAYLOAD :][: link.PAYLOAD] if index else self._kind)
+                    m.d.comb += value.eq(
+                        result[(index - 1) * uart_frames.PAYLOAD :][: uart_frames.PAYLOAD] if index else self._kind
+                    )
             with m.Default():
                 m.d.comb += value.eq(checksum)
         taken = self._transmitter(m, answering & is_ready, Cat(value, place == 0))
@@ -61,9 +63,9 @@ class Uart(wiring.Component):  # type: ignore[misc]
     def _connect(self, m: Any, payload: Any, starts_frame: Any, is_payload: Any) -> tuple[Any, Any]:
         """Give the core each byte's payload. Return its result, and whether that is ready."""
         core = self._core
-        row = Signal((link.frame_length(self._inputs) - 2) * link.PAYLOAD)
+        row = Signal((uart_frames.frame_length(self._inputs) - 2) * uart_frames.PAYLOAD)
         with m.If(is_payload):
-            m.d.sync += row.eq(Cat(row[link.PAYLOAD :], payload))
+            m.d.sync += row.eq(Cat(row[uart_frames.PAYLOAD :], payload))
         m.d.comb += core.x.eq(row)
         return Cat(getattr(core, port) for port in ("scores", "label") if hasattr(core, port)), Const(1)
 

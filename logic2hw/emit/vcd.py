@@ -8,7 +8,7 @@ from typing import BinaryIO, NamedTuple
 import numpy as np
 from vcd import VCDWriter
 
-from logic2hw.arrays import Array
+from logic2hw.common.arrays import Array
 from logic2hw.graph import Graph
 from logic2hw.netlist import Netlist
 

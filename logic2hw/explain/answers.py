@@ -4,8 +4,8 @@ from typing import Literal, Self
 
 import numpy as np
 
-from logic2hw.arrays import Array
 from logic2hw.circuit import Circuit
+from logic2hw.common.arrays import Array
 from logic2hw.rows import Rows
 
 

@@ -12,17 +12,17 @@ from typing import Any
 
 import numpy as np
 
-from logic2hw import progress
-from logic2hw.arrays import Array
 from logic2hw.circuit import Circuit
+from logic2hw.common import progress
+from logic2hw.common.arrays import Array
 from logic2hw.explain.answers import Answers
 from logic2hw.explain.features import Features
 from logic2hw.explain.flips import Moves
 from logic2hw.netlist import Netlist
 from logic2hw.networks.tabular import schema_of
-from logic2hw.verify.graph import AND, FALSE, OR, TRUE, Graph, negated
-from logic2hw.verify.meaning import Meaning
+from logic2hw.verify.graph import AND, FALSE, OR, TRUE, GateGraph, negated
 from logic2hw.verify.solver import Deadline, IncrementalSolver, OutOfTimeError
+from logic2hw.verify.specification import Specification
 
 USUAL_SECONDS = 5
 _USUAL_SIZE = 10_000  # gates and summed bits, past which SAT runs only if it is given a time
@@ -96,7 +96,7 @@ def certify(
     return Certificate(proved, method, is_tight, claim, None if is_tight else _limit(seconds, can_prove)), moves
 
 
-class _TimedGraph(Graph):
+class _TimedGraph(GateGraph):
     """A graph that stops growing once the time is up."""
 
     def __init__(self, inputs: int, deadline: Deadline) -> None:
@@ -108,17 +108,17 @@ class _TimedGraph(Graph):
         return super().gate(pins, table)
 
 
-def _differs(graph: Graph, signals: Iterable[int], bits: Iterable[int]) -> int:
+def _differs(graph: GateGraph, signals: Iterable[int], bits: Iterable[int]) -> int:
     """Return the signal that says that one of the signals is not its bit."""
     return _fold(graph, (signal ^ int(bit) for signal, bit in zip(signals, bits, strict=True)), OR, FALSE)
 
 
-def _fold(graph: Graph, signals: Iterable[int], table: int, start: int) -> int:
+def _fold(graph: GateGraph, signals: Iterable[int], table: int, start: int) -> int:
     return reduce(lambda total, signal: graph.gate((total, signal), table), signals, start)
 
 
-def _other_answer(graph: Graph, netlist: Netlist, answers: Answers, answer: Array) -> int:
-    meaning = Meaning(graph)
+def _other_answer(graph: GateGraph, netlist: Netlist, answers: Answers, answer: Array) -> int:
+    meaning = Specification(graph)
     scores = [meaning.number(form, netlist.score_width) for form in meaning.scores(netlist)]
     if answers.kind == "bits":
         return _differs(graph, (bits[0] for bits in scores), answer)
@@ -126,7 +126,7 @@ def _other_answer(graph: Graph, netlist: Netlist, answers: Answers, answer: Arra
     return _differs(graph, label, (int(answer[0]) >> place & 1 for place in range(len(label))))
 
 
-def _changed(graph: Graph, solver: IncrementalSolver, features: Features, feature: int, row: Array) -> int:
+def _changed(graph: GateGraph, solver: IncrementalSolver, features: Features, feature: int, row: Array) -> int:
     """Return the signal that says that a feature differs from the row's, and hold its bits to codes that exist."""
     bits = features.bits_of(feature)
     signals = (2 * (1 + bits)).tolist()
@@ -138,7 +138,7 @@ def _changed(graph: Graph, solver: IncrementalSolver, features: Features, featur
     return changed
 
 
-def _one_more(graph: Graph, signals: list[int], reached: list[int]) -> list[int]:
+def _one_more(graph: GateGraph, signals: list[int], reached: list[int]) -> list[int]:
     """From whether each prefix of the signals has k that are set, return whether it has k + 1."""
     more = [FALSE]
     for signal, before in zip(signals, reached, strict=False):

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from logic2hw.arrays import Array
 from logic2hw.circuit import Circuit
+from logic2hw.common.arrays import Array
 from logic2hw.explain.answers import Answers
 from logic2hw.explain.features import Features
 from logic2hw.explain.flips import Moves

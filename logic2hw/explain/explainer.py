@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from logic2hw.arrays import Array
-from logic2hw.checks import require
 from logic2hw.circuit import Circuit
+from logic2hw.common.arrays import Array
+from logic2hw.common.validation import require
 from logic2hw.errors import about
 from logic2hw.explain import probability
 from logic2hw.explain.answers import Answers

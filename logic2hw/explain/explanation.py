@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from logic2hw.arrays import Array
 from logic2hw.circuit import Circuit
+from logic2hw.common.arrays import Array
 from logic2hw.explain.certificate import Certificate
 from logic2hw.explain.counterfactual import Counterfactual
 from logic2hw.explain.features import Features
@@ -38,7 +38,7 @@ class Explanation:
     certificate: Certificate | None = None
 
     def _repr_png_(self) -> bytes:
-        from logic2hw.views.explain import explanation_png
+        from logic2hw.explain.picture import explanation_png
 
         return explanation_png(self)
 

@@ -6,8 +6,8 @@ inputs that are reached hold every traced cell by themselves.
 
 import numpy as np
 
-from logic2hw.arrays import Array
-from logic2hw.jit import kernel
+from logic2hw.common.arrays import Array
+from logic2hw.common.jit import kernel
 from logic2hw.netlist import LUT, Netlist
 
 RISES, FALLS = 1, 2  # what a cell can do when the node on a pin goes from 0 to 1

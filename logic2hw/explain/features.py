@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from logic2hw import networks
-from logic2hw.arrays import Array, starts_of
+from logic2hw.common.arrays import Array, starts_of
 from logic2hw.explain.fanin import normalised
 from logic2hw.explain.levels import Levels, Value, short_decimals
 from logic2hw.networks import Binary, Encoder, Network, OneHot, Tabular, Thermometer

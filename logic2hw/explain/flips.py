@@ -6,8 +6,8 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from logic2hw.arrays import Array, starts_of
 from logic2hw.circuit import Circuit
+from logic2hw.common.arrays import Array, starts_of
 from logic2hw.explain.answers import Answers
 from logic2hw.explain.fanin import normalised
 from logic2hw.explain.features import UNLISTED, Features

@@ -7,9 +7,9 @@ import math
 
 import numpy as np
 
-from logic2hw.arrays import Array
+from logic2hw.common.arrays import Array
+from logic2hw.common.jit import kernel
 from logic2hw.explain.probability import chance_of, lut_chance
-from logic2hw.jit import kernel
 from logic2hw.netlist import LUT, Netlist
 
 _STEPS = 20

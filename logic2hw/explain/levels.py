@@ -5,7 +5,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from logic2hw.arrays import Array
+from logic2hw.common.arrays import Array
 
 Value: TypeAlias = float | str | None  # as a user gives it: a number, a category, or nothing where it is missing
 

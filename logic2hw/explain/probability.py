@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from logic2hw import progress
-from logic2hw.arrays import Array
-from logic2hw.jit import helper, kernel
+from logic2hw.common import progress
+from logic2hw.common.arrays import Array
+from logic2hw.common.jit import helper, kernel
 from logic2hw.netlist import LUT, Netlist
 from logic2hw.simulate.signals import node_values, pack_rows
 

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from logic2hw import progress
-from logic2hw.arrays import Array
+from logic2hw.common import progress
+from logic2hw.common.arrays import Array
+from logic2hw.common.notebook import Summarised
+from logic2hw.common.validation import require
+from logic2hw.common.wording import counted
 from logic2hw.explain import gradients
 from logic2hw.explain.explainer import Explainer
-from logic2hw.networks.validation import require
-from logic2hw.notebook import Summarised
-from logic2hw.wording import counted
 
 _STEP = 0.1
 _FARTHEST = 100.0

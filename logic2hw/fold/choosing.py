@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from logic2hw.checks import require
+from logic2hw.common.validation import require
 from logic2hw.fold.balancing import Balancer
 from logic2hw.fold.fabrics import Area, Fabric
 from logic2hw.fold.plan import Mapper, Plan, Result

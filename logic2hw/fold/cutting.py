@@ -6,8 +6,9 @@ from contextlib import suppress
 
 import numpy as np
 
-from logic2hw.arrays import Array
-from logic2hw.checks import require
+from logic2hw.common.arrays import Array
+from logic2hw.common.validation import require
+from logic2hw.common.wording import printable
 from logic2hw.errors import InputError
 from logic2hw.fold.stages import Body, Codes, Feed, Pool, Scan, Stage, Stages, Sums
 from logic2hw.graph import (
@@ -27,7 +28,6 @@ from logic2hw.graph import (
     Wiring,
 )
 from logic2hw.graph.tensor import width_of
-from logic2hw.wording import printable
 
 MAX_UNROLLED_PINS = 2**22  # of the layers that have no engine
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from logic2hw.arrays import Array
+from logic2hw.common.arrays import Array
 from logic2hw.fold.kernels import Accumulate, Dot
 from logic2hw.fold.stages import Codes, Feed, Pool, Stage, Sums, parts, split
 

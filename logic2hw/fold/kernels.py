@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from logic2hw.arrays import Array
+from logic2hw.common.arrays import Array
 from logic2hw.graph import GraphBuilder, Maximum
 from logic2hw.netlist import FALSE, TRUE, Builder, Netlist
 

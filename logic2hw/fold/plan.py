@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from logic2hw import progress
+from logic2hw.common import progress
 from logic2hw.fold import costs
 from logic2hw.fold.engines import Engine, Gearbox, busy_clocks
 from logic2hw.fold.fabrics import Area, Fabric

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from logic2hw.arrays import Array
+from logic2hw.common.arrays import Array
 from logic2hw.fold.engines import Engine, Gearbox, word_channels
 from logic2hw.fold.stages import Body, Feed, parts
 from logic2hw.graph import ZERO

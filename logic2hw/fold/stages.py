@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from logic2hw.arrays import Array
+from logic2hw.common.arrays import Array
 from logic2hw.graph import ZERO, Graph, Window
 
 

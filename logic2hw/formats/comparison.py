@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from logic2hw.arrays import Array
+from logic2hw.common.arrays import Array
+from logic2hw.common.validation import require
+from logic2hw.common.wording import counted
 from logic2hw.errors import InputError, about
 from logic2hw.formats.expectation import Expectation
 from logic2hw.networks import Network
 from logic2hw.networks.samples import Samples
-from logic2hw.networks.validation import require
-from logic2hw.wording import counted
 
 _MOST_EXCUSED = 1 / 2  # of the rows, by a tie or by rounding
 _SELDOM = 1 / 20  # of the rows. In a large net of several bits, all have a close call, and few are changed by it.

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import safetensors
 
-from logic2hw.arrays import Array
+from logic2hw.common.arrays import Array
+from logic2hw.common.validation import EXPORT_AGAIN, require
 from logic2hw.errors import InputError, Logic2hwError, about
 from logic2hw.formats.saved import MAX_NESTING, Saved
-from logic2hw.networks.validation import EXPORT_AGAIN, require
 
 MAX_MODEL_BYTES = 4 * 2**30  # on disk, and again unpacked
 MAX_JSON_BYTES = 2**30

@@ -9,12 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from logic2hw.arrays import Array
+from logic2hw.common.arrays import Array
+from logic2hw.common.validation import require
 from logic2hw.errors import about
-from logic2hw.formats import checkpoints, containers
+from logic2hw.formats import containers
 from logic2hw.formats.ordering import listing
-from logic2hw.formats.tensors import to_array
-from logic2hw.networks.validation import require
+from logic2hw.formats.pytorch import checkpoints
+from logic2hw.formats.pytorch.tensors import to_array
 
 _TELLING_ROWS = 16  # whose answer is not the commonest
 _HOW_TO_SAVE = "Save rows with the model's answers: np.savez(file, x=x, outputs=model(x)), or y= for its classes."

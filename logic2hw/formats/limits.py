@@ -1,8 +1,10 @@
 """Refusing a model that is too large from the shapes of its arrays alone, before any of them is unpacked."""
 
-from logic2hw.formats import gate_arrays, threshold_layers
+from logic2hw.common.validation import require_at_most
+from logic2hw.formats.gates import arrays as gate_arrays
 from logic2hw.formats.saved import Saved
-from logic2hw.networks.validation import MAX_CONNECTIONS, MAX_UNITS, require_at_most
+from logic2hw.formats.thresholds import layers as threshold_layers
+from logic2hw.networks.limits import MAX_CONNECTIONS, MAX_UNITS
 
 
 def require_within_limits(outline: Saved) -> None:

@@ -8,33 +8,31 @@ from pathlib import Path
 
 import numpy as np
 
+from logic2hw.common.validation import require, require_at_most
 from logic2hw.errors import InputError, about
-from logic2hw.formats import (
-    checkpoints,
-    circuit_json,
-    containers,
-    gate_arrays,
-    gate_modules,
-    gate_table,
-    l2hw,
-    live,
-    threshold_graph,
-    threshold_layers,
-)  # fmt: skip
+from logic2hw.formats import containers
 from logic2hw.formats.choices import Choices
 from logic2hw.formats.expectation import Expectation
-from logic2hw.formats.gate_functions import FORMS
+from logic2hw.formats.gates import arrays as gate_arrays
+from logic2hw.formats.gates import circuit_json
+from logic2hw.formats.gates import modules as gate_modules
+from logic2hw.formats.gates import table as gate_table
+from logic2hw.formats.gates.functions import FORMS
+from logic2hw.formats.gates.learned_thresholds import has_softplus
+from logic2hw.formats.gates.torchlogix_models import config_beside
 from logic2hw.formats.hints import Hints
-from logic2hw.formats.learned_thresholds import has_softplus
+from logic2hw.formats.l2hw import current as l2hw
 from logic2hw.formats.limits import require_within_limits
-from logic2hw.formats.live_export import read_exported
-from logic2hw.formats.live_forward import own_answers
 from logic2hw.formats.ordering import listing
+from logic2hw.formats.pytorch import checkpoints, live
+from logic2hw.formats.pytorch.live_export import read_exported
+from logic2hw.formats.pytorch.live_forward import own_answers
 from logic2hw.formats.saved import Saved
 from logic2hw.formats.settling import settled
-from logic2hw.formats.torchlogix_models import config_beside
+from logic2hw.formats.thresholds import layers as threshold_layers
+from logic2hw.formats.thresholds import wired as threshold_graph
 from logic2hw.networks import Network
-from logic2hw.networks.validation import MAX_INPUTS, require, require_at_most
+from logic2hw.networks.limits import MAX_INPUTS
 
 _CONTAINERS: list[tuple[Callable[[bytes], bool], Callable[[Path], Saved]]] = [
     (lambda head: head.startswith(b"PK"), partial(checkpoints.read_zip, check=require_within_limits)),

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from logic2hw.arrays import Array
+from logic2hw.common.arrays import Array
 from logic2hw.networks import Binary, Levels, Network, Thermometer
 
 _ROWS = 16

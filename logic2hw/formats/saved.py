@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from logic2hw.arrays import Array
+from logic2hw.common.arrays import Array
+from logic2hw.common.validation import EXPORT_AGAIN, require, require_at_most, whole
 from logic2hw.errors import InputError
-from logic2hw.networks.validation import EXPORT_AGAIN, require, require_at_most, whole
 
 MAX_NESTING = 64
 MAX_ENTRIES = 2**19  # named arrays and values in a file

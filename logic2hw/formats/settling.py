@@ -4,13 +4,13 @@ import heapq
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
+from logic2hw.common.validation import require
 from logic2hw.errors import InputError
 from logic2hw.formats.choices import Choices, Fork
 from logic2hw.formats.comparison import Comparison, compare, disagreement, evidence_in_words
 from logic2hw.formats.expectation import Expectation
-from logic2hw.formats.l2hw import to_l2hw
+from logic2hw.formats.l2hw.current import to_l2hw
 from logic2hw.networks import Network
-from logic2hw.networks.validation import require
 
 MAX_READINGS = 1024
 MAX_UNITS_TRIED = 2**27  # over all readings

@@ -7,8 +7,8 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from logic2hw.arrays import Array
-from logic2hw.checks import require, whole
+from logic2hw.common.arrays import Array
+from logic2hw.common.validation import require, whole
 from logic2hw.graph.graph import Graph, Layer
 from logic2hw.graph.operator import Operator
 from logic2hw.graph.operators.add import Add

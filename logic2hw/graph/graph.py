@@ -9,8 +9,9 @@ from typing import TypeVar
 
 import numpy as np
 
-from logic2hw.arrays import Array
-from logic2hw.checks import require, require_at_most
+from logic2hw.common.arrays import Array
+from logic2hw.common.validation import require, require_at_most
+from logic2hw.common.wording import printable
 from logic2hw.errors import InputError
 from logic2hw.graph.operator import Operator, Size
 from logic2hw.graph.operators.concat import Concat
@@ -25,7 +26,6 @@ from logic2hw.graph.operators.window import Window
 from logic2hw.graph.tensor import Tensor
 from logic2hw.graph.unrolled import Cells, Unrolled
 from logic2hw.netlist import Builder, Netlist, Readout
-from logic2hw.wording import printable
 
 Value = TypeVar("Value")
 

@@ -4,8 +4,8 @@ from bisect import bisect_right
 
 import numpy as np
 
-from logic2hw.arrays import Array, starts_of
-from logic2hw.checks import require_indices
+from logic2hw.common.arrays import Array, starts_of
+from logic2hw.common.validation import require_indices
 from logic2hw.graph.builder import GraphBuilder
 from logic2hw.graph.graph import Graph
 from logic2hw.graph.operator import ZERO

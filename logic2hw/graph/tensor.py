@@ -8,8 +8,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from logic2hw.arrays import Array
-from logic2hw.checks import require, require_at_most
+from logic2hw.common.arrays import Array
+from logic2hw.common.validation import require, require_at_most
 from logic2hw.netlist import MAX_SUM
 
 MAX_AXES = 8

@@ -12,8 +12,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from logic2hw.arrays import Array
-from logic2hw.checks import require
+from logic2hw.common.arrays import Array
+from logic2hw.common.validation import require
 from logic2hw.graph.tensor import Tensor
 from logic2hw.netlist import FALSE, MAX_LUT_PINS, MAX_SUM, Builder
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from logic2hw.arrays import Array
+from logic2hw.common.arrays import Array
 from logic2hw.graph.operator import Operator, only
 from logic2hw.graph.tensor import Tensor, require_shape
 from logic2hw.graph.unrolled import Cells, Unrolled

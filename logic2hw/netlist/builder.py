@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from logic2hw.arrays import Array, starts_of
+from logic2hw.common.arrays import Array, starts_of
 from logic2hw.netlist.invariants import check
 from logic2hw.netlist.ir import LUT, STEP, SUM, Netlist
 from logic2hw.netlist.readout import Readout

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from logic2hw.arrays import Array
+from logic2hw.common.arrays import Array
 from logic2hw.errors import InvariantError
 from logic2hw.netlist.ir import LUT, MAX_LUT_PINS, MAX_SUM, STEP, SUM, Netlist
 

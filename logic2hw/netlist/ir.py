@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from logic2hw.arrays import Array, segment_sums, starts_of
+from logic2hw.common.arrays import Array, segment_sums, starts_of
 from logic2hw.netlist.readout import Readout
 
 FALSE, TRUE = 0, 1

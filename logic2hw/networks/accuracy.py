@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from logic2hw.arrays import Array, first_true
+from logic2hw.common.arrays import Array, first_true
+from logic2hw.common.validation import require
 from logic2hw.errors import InputError
 from logic2hw.netlist import Readout
-from logic2hw.networks.validation import require
 
 
 def correct_rows(readout: Readout, are_bits: bool, scores: Array, y: Array) -> Array:

@@ -8,8 +8,9 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from logic2hw.arrays import Array
-from logic2hw.networks.validation import MAX_INPUTS, require, require_at_most, require_finite, require_indices
+from logic2hw.common.arrays import Array
+from logic2hw.common.validation import require, require_at_most, require_finite, require_indices
+from logic2hw.networks.limits import MAX_INPUTS
 
 MAX_WIDTH = 16  # bits of a number that stands for one feature
 _LEVEL_SLACK = 1 / 64  # of a step, by which a value may miss its level, as one printed with four decimals does

@@ -4,11 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from logic2hw.arrays import Array
+from logic2hw.common.arrays import Array
+from logic2hw.common.validation import require, require_at_most, require_indices
 from logic2hw.graph import ZERO, Graph, GraphBuilder, Luts, Votes
 from logic2hw.netlist import Readout
 from logic2hw.networks.encoders import OneHot
-from logic2hw.networks.validation import MAX_INPUTS, require, require_at_most, require_indices
+from logic2hw.networks.limits import MAX_INPUTS
 
 AND, OR, XOR = 0, 1, 2
 MAX_ROWS = 2**16

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from logic2hw import progress
-from logic2hw.arrays import Array
-from logic2hw.networks.validation import require
-from logic2hw.wording import numbered_names
+from logic2hw.common import progress
+from logic2hw.common.arrays import Array
+from logic2hw.common.validation import require
+from logic2hw.common.wording import numbered_names
 
 TRUTH = {"true": 1, "false": 0, "yes": 1, "no": 0}
 _WHOLE = re.compile(r"([+-]?[0-9]{1,18})(\.0*)?")

@@ -7,23 +7,17 @@ from typing import Any, Self
 
 import numpy as np
 
-from logic2hw.arrays import Array
+from logic2hw.common.arrays import Array
+from logic2hw.common.validation import require, require_at_most, require_finite, require_indices
 from logic2hw.graph import Graph, Linear, Thresholds
 from logic2hw.netlist import Netlist, Readout
 from logic2hw.networks.encoders import Encoder
 from logic2hw.networks.hexgrid import HexGrid
 from logic2hw.networks.legend import Legend
+from logic2hw.networks.limits import MAX_INPUTS, MAX_OUTPUTS
 from logic2hw.networks.provenance import Provenance
 from logic2hw.networks.sigmoid import SigmoidNet
 from logic2hw.networks.tabular import Tabular
-from logic2hw.networks.validation import (
-    MAX_INPUTS,
-    MAX_OUTPUTS,
-    require,
-    require_at_most,
-    require_finite,
-    require_indices,
-)
 
 _FEW_PINS = 2**21
 _PINS_A_PARAMETER = 8  # a dense layer of bits has no more

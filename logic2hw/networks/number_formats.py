@@ -9,7 +9,7 @@ from typing import ClassVar, Self, TypeAlias
 
 import numpy as np
 
-from logic2hw.arrays import Array
+from logic2hw.common.arrays import Array
 from logic2hw.errors import InputError
 
 MAX_BITS = 48  # so that a comparison of two such numbers is a sum that a netlist holds

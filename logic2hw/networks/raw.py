@@ -6,7 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from logic2hw.arrays import Array
+from logic2hw.common.arrays import Array
+from logic2hw.common.validation import require
 from logic2hw.errors import InputError
 from logic2hw.graph import GraphBuilder, Operator, Tensor
 from logic2hw.graph.operator import only
@@ -17,7 +18,6 @@ from logic2hw.networks.network import Network
 from logic2hw.networks.number_formats import NumberFormat
 from logic2hw.networks.raw_formats import whole_number_format
 from logic2hw.networks.raw_rows import RawLayout
-from logic2hw.networks.validation import require
 
 _COMPARATORS, _ENCODED_BITS = -2, -1  # the layers that their cells are named for
 

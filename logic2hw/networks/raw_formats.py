@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
-from logic2hw.arrays import Array
+from logic2hw.common.arrays import Array
+from logic2hw.common.validation import require
 from logic2hw.networks.encoders import Binary, Encoder, Levels
 from logic2hw.networks.number_formats import MAX_BITS, FixedPoint, Float32, NumberFormat, parse_format
 from logic2hw.networks.raw_rows import RawLayout
 from logic2hw.networks.tabular import Tabular, schema_of
-from logic2hw.networks.validation import require
 
 _BYTES = FixedPoint(False, 8)
 _UNIT_BYTES = FixedPoint(False, 8, 255)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from logic2hw.checks import require
+from logic2hw.common.validation import require
 from logic2hw.graph import Gather, Graph, GraphBuilder
 from logic2hw.networks.network import Network
 from logic2hw.networks.number_formats import FixedPoint

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from logic2hw.arrays import Array, segment_sums, starts_of
+from logic2hw.common.arrays import Array, segment_sums, starts_of
 from logic2hw.networks.encoders import Encoder
 from logic2hw.networks.number_formats import Float32, NumberFormat
 from logic2hw.networks.tabular import schema_of

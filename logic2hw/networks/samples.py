@@ -6,10 +6,10 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import ArrayLike
 
-from logic2hw.arrays import Array, first_true
+from logic2hw.common.arrays import Array, first_true
+from logic2hw.common.validation import require
 from logic2hw.errors import InputError
 from logic2hw.networks.network import Network
-from logic2hw.networks.validation import require
 
 _WIDE_TYPES = (np.int32, np.int64, np.float32, np.float64)
 

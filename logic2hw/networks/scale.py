@@ -4,10 +4,10 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from logic2hw import progress
-from logic2hw.arrays import Array
+from logic2hw.common import progress
+from logic2hw.common.arrays import Array
+from logic2hw.common.validation import require
 from logic2hw.networks.encoders import Binary, Encoder, Thermometer
-from logic2hw.networks.validation import require
 
 WHITE = 255
 _GLANCE = 2**16  # values that are looked at

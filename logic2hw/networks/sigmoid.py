@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from logic2hw.arrays import Array
-from logic2hw.networks.validation import require, require_finite
+from logic2hw.common.arrays import Array
+from logic2hw.common.validation import require, require_finite
 
 
 def sigmoid(sums: Array) -> Array:

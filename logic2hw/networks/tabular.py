@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from logic2hw.arrays import Array
-from logic2hw.checks import require, require_finite
+from logic2hw.common.arrays import Array
+from logic2hw.common.validation import require, require_finite
 from logic2hw.networks.encoders import Binary, Encoder, Thermometer
 
 NUMBER = -2  # the role of a derived column that holds its feature's number

@@ -6,12 +6,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from logic2hw.arrays import Array, first_true
+from logic2hw.common.arrays import Array, first_true
+from logic2hw.common.validation import require, require_finite
 from logic2hw.errors import InputError
 from logic2hw.graph import Graph, Linear, NodeBuilder, Thresholds
 from logic2hw.netlist import MAX_SUM
 from logic2hw.networks.network import Network
-from logic2hw.networks.validation import require, require_finite
 
 _EXACT_IN_FLOAT32 = 2**24
 

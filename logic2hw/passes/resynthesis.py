@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from logic2hw.arrays import Array, every_row, starts_of
+from logic2hw.common.arrays import Array, every_row, starts_of
 from logic2hw.netlist import FALSE, LUT, SUM, Builder, Netlist
+from logic2hw.passes.dead_cells import sweep
 from logic2hw.passes.simplify import simplify
-from logic2hw.passes.sweep import sweep
 
 _MOST_INPUTS = 16
 _MOST_BITS = 256  # in all the scores

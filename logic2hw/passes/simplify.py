@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from logic2hw.arrays import Array
+from logic2hw.common.arrays import Array
 from logic2hw.netlist import SUM, Netlist, check
-from logic2hw.passes import folding
-from logic2hw.passes.sweep import sweep
+from logic2hw.passes import constant_folding
+from logic2hw.passes.dead_cells import sweep
 
 
 def simplify(netlist: Netlist) -> Netlist:
@@ -31,8 +31,8 @@ def fuse(netlist: Netlist) -> Netlist:
 
 def _fold(n: Netlist, mergeable: Array, zero_at_zero: bool) -> Netlist:
     longest = int(np.diff(n.starts).max())  # A step is drafted with all the pins of its sum.
-    room = len(n.pins) + folding.SMALL * int(np.count_nonzero(n.kinds != SUM)) + longest + 64
-    made = folding.Cells(
+    room = len(n.pins) + constant_folding.SMALL * int(np.count_nonzero(n.kinds != SUM)) + longest + 64
+    made = constant_folding.Cells(
         np.empty_like(n.kinds), np.zeros_like(n.starts), np.empty(room, np.int32), np.zeros(room, np.int64),
         np.empty_like(n.values),
     )  # fmt: skip
@@ -40,8 +40,10 @@ def _fold(n: Netlist, mergeable: Array, zero_at_zero: bool) -> Netlist:
     sources = np.empty(len(n), np.int32)
     buckets = np.zeros(2 << len(n).bit_length(), np.int32)
     totals, scratch = np.zeros(n.nodes, np.int64), np.empty((3, 32), np.int64)
-    given = folding.Cells(n.kinds, n.starts, n.pins, n.weights, n.values)
-    count = folding.fold(given, made, n.outputs, mergeable, zero_at_zero, signals, sources, buckets, totals, scratch)
+    given = constant_folding.Cells(n.kinds, n.starts, n.pins, n.weights, n.values)
+    count = constant_folding.fold(
+        given, made, n.outputs, mergeable, zero_at_zero, signals, sources, buckets, totals, scratch
+    )
     end = made.starts[count]
     return replace(
         n,

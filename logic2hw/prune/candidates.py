@@ -5,12 +5,12 @@ from itertools import takewhile
 
 import numpy as np
 
-from logic2hw.arrays import Array
 from logic2hw.circuit import Circuit
+from logic2hw.common.arrays import Array
 from logic2hw.netlist import Netlist, Readout
 from logic2hw.networks import Legend
 from logic2hw.passes.resynthesis import unfired
-from logic2hw.prune import lessons
+from logic2hw.prune import distillation
 from logic2hw.prune.cone import best_threshold, cone
 from logic2hw.prune.merging import merge, merged_nets
 from logic2hw.prune.rebuild import rebuild
@@ -34,7 +34,7 @@ def series(
     yes_no = _answers_yes_or_no(parent)
     most = estimate(parent.simplified)
     methods = [merged(parent, bits, 1)]
-    if yes_no or lessons.has_margins(parent):
+    if yes_no or distillation.has_margins(parent):
         methods = [voted(parent, bits, labels, 1 if yes_no else None, seed), merged(parent, bits, _TOLERANCE / 2)]
     return [takewhile(lambda net: estimate(net.simplified) < most, each) for each in methods]
 
@@ -50,8 +50,8 @@ def voted(parent: Circuit, bits: Array, labels: Array | None, wanted: int | None
     room = _MOST_VALUES // (pool.nodes + 8 * pool.inputs)
     rows = max(1024, min(_LESSONS, 20 * len(bits), room)) // 64 * 64
     given = min(len(bits), rows)
-    shown = lessons.varied(parent, bits, rows, random)
-    targets = lessons.targets(parent, shown, None if labels is None else labels[:given], wanted)
+    shown = distillation.varied(parent, bits, rows, random)
+    targets = distillation.targets(parent, shown, None if labels is None else labels[:given], wanted)
     for netlist in Election(pool, shown, targets, wanted is not None, random).nets():
         yield _circuit(parent, netlist, wanted)
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from logic2hw.arrays import Array
+from logic2hw.common.arrays import Array
 from logic2hw.netlist import Netlist
 from logic2hw.passes.resynthesis import with_outputs
 

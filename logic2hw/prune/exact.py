@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from logic2hw import progress
-from logic2hw.arrays import Array, every_row
 from logic2hw.circuit import Circuit
+from logic2hw.common import progress
+from logic2hw.common.arrays import Array, every_row
 from logic2hw.netlist import FALSE, TRUE, Netlist
 from logic2hw.networks import Network
 from logic2hw.networks.threshold import dense_chain

@@ -6,8 +6,8 @@ from itertools import tee
 
 import numpy as np
 
-from logic2hw.arrays import Array
 from logic2hw.circuit import Circuit
+from logic2hw.common.arrays import Array
 from logic2hw.prune.judging import Judge, Tried
 from logic2hw.prune.size import estimate
 

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from logic2hw.arrays import Array
 from logic2hw.circuit import Circuit
-from logic2hw.prune import lessons
+from logic2hw.common.arrays import Array
+from logic2hw.prune import distillation
 from logic2hw.prune.result import Size, Trial
 
 _Z = 1.96
@@ -28,8 +28,8 @@ class Judge:
         self._truth = parent.network.readout.labels(self._scores) if y is None else parent.true_labels(y, self._scores)
         self._answers = parent.network.readout.labels(self._scores)
         self._chances = None
-        if y is not None and lessons.has_margins(parent):
-            self._chances = lessons.chances(parent, bits, self._truth, wanted)
+        if y is not None and distillation.has_margins(parent):
+            self._chances = distillation.chances(parent, bits, self._truth, wanted)
         if wanted is not None:
             self._truth, self._answers = self._truth == wanted, (self._answers == wanted).astype(np.int64)
         self._right = self._correct(self._scores, self._answers)
@@ -57,7 +57,7 @@ class Judge:
         return trial, max(trial.loss, float(predicted.mean() + _Z * predicted.std() / np.sqrt(len(rows))))
 
     def _correct(self, scores: Array, answers: Array) -> Array:
-        if self._wanted is not None or lessons.has_margins(self._parent) or scores.shape[1] == 1:
+        if self._wanted is not None or distillation.has_margins(self._parent) or scores.shape[1] == 1:
             return np.asarray(answers == self._truth)
         if self._y is None:
             return np.asarray((scores == self._scores).all(axis=1))

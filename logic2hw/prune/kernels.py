@@ -6,8 +6,8 @@ import numpy as np
 from numba import int64
 from numba.extending import intrinsic
 
-from logic2hw.arrays import Array
-from logic2hw.jit import kernel
+from logic2hw.common.arrays import Array
+from logic2hw.common.jit import kernel
 
 
 @intrinsic  # type: ignore[untyped-decorator]

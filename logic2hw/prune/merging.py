@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from logic2hw.arrays import Array
+from logic2hw.common.arrays import Array
 from logic2hw.netlist import Netlist
 from logic2hw.prune.kernels import twins
 from logic2hw.prune.rebuild import rewired

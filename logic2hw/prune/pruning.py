@@ -7,11 +7,11 @@ from itertools import chain
 
 import numpy as np
 
-from logic2hw import progress
-from logic2hw.arrays import Array
 from logic2hw.circuit import Circuit
+from logic2hw.common import progress
+from logic2hw.common.arrays import Array
+from logic2hw.common.validation import require
 from logic2hw.errors import InputError, about
-from logic2hw.networks.validation import require
 from logic2hw.prune import candidates
 from logic2hw.prune.exact import check_equal, equal_network
 from logic2hw.prune.folds import FOLDS, cross_validated

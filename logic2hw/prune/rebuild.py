@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from logic2hw.arrays import Array, every_row, starts_of
+from logic2hw.common.arrays import Array, every_row, starts_of
 from logic2hw.graph import ZERO, Gather, Graph, Linear, NodeBuilder
 from logic2hw.netlist import LUT, STEP, SUM, Netlist, spelled_out
 from logic2hw.networks import Network, Provenance
 from logic2hw.networks.threshold import dense_graph
 from logic2hw.passes import simplify
-from logic2hw.passes.folding import SMALL
+from logic2hw.passes.constant_folding import SMALL
 from logic2hw.passes.levels import levels_of
 
 

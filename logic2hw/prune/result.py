@@ -4,11 +4,11 @@ from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple
 
 from logic2hw.circuit import Circuit
-from logic2hw.notebook import Summarised
+from logic2hw.common.notebook import Summarised
+from logic2hw.common.wording import counted
 from logic2hw.prune.size import estimate
 from logic2hw.train.budget import Budget
 from logic2hw.verify.checks import Check
-from logic2hw.wording import counted
 
 
 class Size(NamedTuple):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from logic2hw.arrays import Array, segment_sums
+from logic2hw.common.arrays import Array, segment_sums
 from logic2hw.layer_facts import CELLS_A_GATE, CELLS_A_SUMMED_BIT
 from logic2hw.netlist import LUT, STEP, Netlist
 

@@ -6,9 +6,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from logic2hw import progress
-from logic2hw.arrays import Array
 from logic2hw.circuit import Circuit
+from logic2hw.common import progress
+from logic2hw.common.arrays import Array
 from logic2hw.prune.judging import Judge, Tried
 from logic2hw.train.batches import Augmentation, Batches, Lessons
 from logic2hw.train.calibration import best_tau

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from logic2hw.arrays import Array
+from logic2hw.common.arrays import Array
 from logic2hw.netlist import Netlist
 from logic2hw.passes.resynthesis import with_outputs
 from logic2hw.prune import kernels, moments

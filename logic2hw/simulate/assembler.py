@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from logic2hw.arrays import Array
-from logic2hw.jit import helper, int64, kernel
+from logic2hw.common.arrays import Array
+from logic2hw.common.jit import helper, int64, kernel
 from logic2hw.netlist import Netlist
 from logic2hw.simulate.operations import (
     ADD,

@@ -8,9 +8,9 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
-from logic2hw import progress
-from logic2hw.arrays import Array
-from logic2hw.cores import cores
+from logic2hw.common import progress
+from logic2hw.common.arrays import Array
+from logic2hw.common.cores import cores
 from logic2hw.graph.tensor import Tensor, signed_type
 from logic2hw.simulate import kernels
 

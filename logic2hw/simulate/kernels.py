@@ -9,8 +9,8 @@ from functools import cache
 import numpy as np
 from numba import types
 
-from logic2hw.arrays import Array
-from logic2hw.jit import fixed, helper, int64, kernel
+from logic2hw.common.arrays import Array
+from logic2hw.common.jit import fixed, helper, int64, kernel
 from logic2hw.simulate.execute import MOST_AHEAD, WIDE, execute_far, execute_narrow, execute_wide
 from logic2hw.simulate.transpose import (
     PIECE,

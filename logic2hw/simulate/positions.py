@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from logic2hw.arrays import Array
-from logic2hw.jit import int64, kernel
+from logic2hw.common.arrays import Array
+from logic2hw.common.jit import int64, kernel
 from logic2hw.simulate.execute import NARROW, WIDE, execute_narrow, execute_wide
 from logic2hw.simulate.llvm import I8, I64, Value, choices, inlined, repeat, vector
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from logic2hw.arrays import Array, aligned_bytes
+from logic2hw.common.arrays import Array, aligned_bytes
 from logic2hw.graph import ZERO, Concat, Graph, GraphBuilder, Luts, Maximum, Votes, Window, Wiring
 from logic2hw.graph.graph import MAX_UNROLLED_PINS
 from logic2hw.netlist import Netlist

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from logic2hw.arrays import Array, segment_sums
+from logic2hw.common.arrays import Array, segment_sums
 from logic2hw.netlist import LUT, MAX_LUT_PINS, STEP, Netlist
 from logic2hw.passes import fuse
 from logic2hw.passes.levels import levels_of

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-from logic2hw import progress
-from logic2hw.cores import cores
+from logic2hw.common import progress
+from logic2hw.common.cores import cores
 from logic2hw.errors import InputError
 from logic2hw.sweep import work
 from logic2hw.tools.process import require_extra

@@ -8,10 +8,10 @@ from itertools import product
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from logic2hw.common.validation import require
 from logic2hw.errors import InputError, about
 from logic2hw.formats import files_read
-from logic2hw.formats.images import labels_beside
-from logic2hw.networks.validation import require
+from logic2hw.formats.data.images import labels_beside
 
 STEPS = ("train", "prune", "build")
 MOST_POINTS = 100_000

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 
-from logic2hw import progress
+from logic2hw.common import progress
+from logic2hw.common.validation import require
 from logic2hw.errors import InputError
-from logic2hw.formats.data import keep_data
-from logic2hw.networks.validation import require
+from logic2hw.formats.data.sources import keep_data
 from logic2hw.sweep import table, work
 from logic2hw.sweep.cluster import connected, run_points
 from logic2hw.sweep.plan import Plan, read_plan

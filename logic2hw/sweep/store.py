@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from logic2hw import files
-from logic2hw.output_folder import OutputFolder
+from logic2hw.common import files
+from logic2hw.common.output_folder import OutputFolder
 
 _MANIFEST, _GENERATOR = "sweep.json", "logic2hw sweep"
 

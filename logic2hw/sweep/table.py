@@ -5,8 +5,8 @@ import io
 from collections.abc import Iterator
 from typing import Any
 
+from logic2hw.common.wording import spreadsheet_text
 from logic2hw.sweep.plan import STEPS, Plan, Point
-from logic2hw.wording import spreadsheet_text
 
 Row = dict[str, Any]
 _UNSHOWN = ("output", "plot", "generator", "top", "options", "files", "checks", "predictions", "interrupted")

@@ -48,10 +48,10 @@ class Adder:
         return [signal for signal in (*self.totals, self.carry_out) if signal is not None]
 
 
-Cell: TypeAlias = Lut | Adder
+MappedCell: TypeAlias = Lut | Adder
 
 
-def cells_for(logic: Logic, family: Family, outputs: Iterable[int]) -> list[Cell]:
+def cells_for(logic: Logic, family: Family, outputs: Iterable[int]) -> list[MappedCell]:
     """In order."""
     return _Planner(logic, family).plan(outputs)
 
@@ -62,9 +62,9 @@ class _Planner:
     def __init__(self, logic: Logic, family: Family) -> None:
         self._logic, self._family = logic, family
         self._demands: dict[int, set[int]] = {}  # the polarities of each signal that is read; none if either will do
-        self._cells: list[Cell] = []
+        self._cells: list[MappedCell] = []
 
-    def plan(self, outputs: Iterable[int]) -> list[Cell]:
+    def plan(self, outputs: Iterable[int]) -> list[MappedCell]:
         logic = self._logic
         for signal in outputs:
             self._want(signal, exact=True)

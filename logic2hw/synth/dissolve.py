@@ -3,12 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from logic2hw.synth.cells import Cell, Lut
+from logic2hw.synth.cells import Lut, MappedCell
 from logic2hw.synth.families import Family
 from logic2hw.synth.tables import Function, compose, ones, variables
 
 
-def dissolve(cells: list[Cell], family: Family, outputs: Iterable[int]) -> list[Cell]:
+def dissolve(cells: list[MappedCell], family: Family, outputs: Iterable[int]) -> list[MappedCell]:
     """`cells` are in order, and each LUT still has one function."""
     if not family.lut_pins or family.shared_pins:  # where two functions can share a LUT, narrow ones are worth more
         return cells

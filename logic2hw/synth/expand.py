@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from logic2hw import progress
-from logic2hw.checks import require
+from logic2hw.common import progress
+from logic2hw.common.validation import require
 from logic2hw.netlist import LUT, Cell, Netlist
 from logic2hw.synth.argmax import argmax, at_least
 from logic2hw.synth.compress import compress

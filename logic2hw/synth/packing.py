@@ -3,7 +3,7 @@
 from collections import defaultdict
 from itertools import groupby
 
-from logic2hw.synth.cells import Adder, Cell, Lut
+from logic2hw.synth.cells import Adder, Lut, MappedCell
 from logic2hw.synth.families import Family
 
 Chain = list[Adder]
@@ -12,7 +12,7 @@ Chain = list[Adder]
 _UNTIMED = 4
 
 
-def pack(cells: list[Cell], family: Family, pipelined: bool) -> list[Lut | Chain]:
+def pack(cells: list[MappedCell], family: Family, pipelined: bool) -> list[Lut | Chain]:
     if not family.lut_pins:
         return [cell if isinstance(cell, Lut) else [cell] for cell in sorted(cells, key=lambda cell: cell.stage)]
     longest = family.longest_chain * (1 if pipelined else _UNTIMED)
@@ -24,7 +24,7 @@ def pack(cells: list[Cell], family: Family, pipelined: bool) -> list[Lut | Chain
     return packed
 
 
-def _place(cell: Cell) -> tuple[int, ...]:
+def _place(cell: MappedCell) -> tuple[int, ...]:
     return cell.stage, *cell.level
 
 

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from logic2hw.arrays import Array
+from logic2hw.common.arrays import Array
 from logic2hw.synth.families import Family
 from logic2hw.synth.heap import Heap
 from logic2hw.synth.logic import Logic

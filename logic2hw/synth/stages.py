@@ -1,12 +1,12 @@
 """Giving each cell a pipeline stage, so that the slowest stage is as fast as can be."""
 
-from logic2hw.synth.cells import Adder, Cell
+from logic2hw.synth.cells import Adder, MappedCell
 from logic2hw.synth.families import Family
 
 _PRECISION = 0.01  # ns
 
 
-def assign(cells: list[Cell], family: Family, stages: int, period: float | None = None) -> tuple[int, float]:
+def assign(cells: list[MappedCell], family: Family, stages: int, period: float | None = None) -> tuple[int, float]:
     """Set `stage` and `level`. With a `period` in ns, the fewest stages that are estimated to meet it are added.
 
     Returns the number of stages and the estimated period. With 0 stages there are no registers.
@@ -27,7 +27,7 @@ def assign(cells: list[Cell], family: Family, stages: int, period: float | None 
     return stages, slowest + family.register_ns
 
 
-def _delay(cell: Cell, family: Family) -> float:
+def _delay(cell: MappedCell, family: Family) -> float:
     if isinstance(cell, Adder):
         return family.chain_ns + family.carry_ns * max(len(cell.links), family.longest_chain / 2)
     return family.lut_ns * (1 if family.lut_pins or len(cell.reads) > 2 else 0.5)

@@ -6,7 +6,7 @@ import shutil
 from pathlib import Path
 from typing import NamedTuple
 
-from logic2hw import progress
+from logic2hw.common import progress
 from logic2hw.errors import ToolError
 from logic2hw.tools import process
 

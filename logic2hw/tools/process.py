@@ -8,7 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TextIO
 
-from logic2hw import progress
+from logic2hw.common import progress
 from logic2hw.errors import ToolError
 
 Watcher = Callable[[str], None]  # sees each line as it is printed, and stops the program by raising

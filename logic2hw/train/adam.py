@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from logic2hw.arrays import Array
-from logic2hw.jit import inline_helper, kernel
+from logic2hw.common.arrays import Array
+from logic2hw.common.jit import inline_helper, kernel
 
 _MEAN_DECAY, _SQUARE_DECAY = 0.9, 0.999
 

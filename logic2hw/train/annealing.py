@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from logic2hw.arrays import Array
-from logic2hw.jit import helper, kernel
+from logic2hw.common.arrays import Array
+from logic2hw.common.jit import helper, kernel
+from logic2hw.common.validation import require
 from logic2hw.networks import HexGrid
 from logic2hw.networks.hexgrid import AND, XOR
-from logic2hw.networks.validation import require
 from logic2hw.train.helpers import below, copy, generator, uniform
 from logic2hw.train.result import Chart
 from logic2hw.train.running import Run, require_positive

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from logic2hw.arrays import Array
-from logic2hw.jit import inline_helper, lean_kernel
+from logic2hw.common.arrays import Array
+from logic2hw.common.jit import inline_helper, lean_kernel
 from logic2hw.networks.scale import WHITE
 from logic2hw.simulate.signals import pack_rows
 from logic2hw.train.helpers import random_word, uniform

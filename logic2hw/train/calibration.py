@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from logic2hw.arrays import Array
+from logic2hw.common.arrays import Array
 
 _FAINTEST = -30  # logit, below which float32 arithmetic would slow down
 _CALIBRATED_ROWS = 4096

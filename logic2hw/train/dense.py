@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from logic2hw.arrays import Array
+from logic2hw.common.arrays import Array
 from logic2hw.networks.sigmoid import SigmoidNet, sigmoid
 from logic2hw.train.adam import Adam
 from logic2hw.train.products import product

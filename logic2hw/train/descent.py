@@ -14,9 +14,9 @@ from functools import partial
 
 import numpy as np
 
-from logic2hw.arrays import Array
-from logic2hw.cores import cores
-from logic2hw.jit import kernel, lean_kernel
+from logic2hw.common.arrays import Array
+from logic2hw.common.cores import cores
+from logic2hw.common.jit import kernel, lean_kernel
 from logic2hw.train.adam import step_size
 from logic2hw.train.batches import Augmentation, Batches
 from logic2hw.train.calibration import chances

@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from logic2hw.arrays import Array
+from logic2hw.common.arrays import Array
+from logic2hw.common.validation import require
 from logic2hw.errors import InputError
 from logic2hw.networks import Binary, Encoder, Legend, Tabular, Thermometer
 from logic2hw.networks.scale import are_byte_pixels
 from logic2hw.networks.tabular import Schema
-from logic2hw.networks.validation import require
 from logic2hw.train.examples import Examples
 from logic2hw.train.pictures import sample_of
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from logic2hw.arrays import Array
-from logic2hw.jit import helper, int64, kernel
+from logic2hw.common.arrays import Array
+from logic2hw.common.jit import helper, int64, kernel
 from logic2hw.train.helpers import below, copy
 
 _FORGET_EVERY = 50  # generations, after which the rows' added weight is cut by a quarter

@@ -6,7 +6,7 @@ from itertools import count
 
 import numpy as np
 
-from logic2hw.arrays import Array
+from logic2hw.common.arrays import Array
 from logic2hw.networks import HexGrid
 from logic2hw.networks.hexgrid import AND, OR, XOR
 from logic2hw.train.running import Run

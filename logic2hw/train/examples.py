@@ -5,17 +5,17 @@ from typing import Any, Self
 
 import numpy as np
 
-from logic2hw import progress
-from logic2hw.arrays import Array, first_true
+from logic2hw.common import progress
+from logic2hw.common.arrays import Array, first_true
+from logic2hw.common.validation import require
+from logic2hw.common.wording import named_columns
 from logic2hw.errors import InputError, about
 from logic2hw.formats import Layout, Wanted
 from logic2hw.networks import Encoder, Legend
 from logic2hw.networks.labels import class_names, class_numbers, from_text, numbered
 from logic2hw.networks.scale import check_scale
 from logic2hw.networks.tabular import Schema
-from logic2hw.networks.validation import require
 from logic2hw.rows import Data, read_source
-from logic2hw.wording import named_columns
 
 MOST_CLASSES = 1000
 _ENOUGH_ROWS = 50  # to hold some out

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from logic2hw.arrays import Array
 from logic2hw.circuit import Circuit
+from logic2hw.common.arrays import Array
+from logic2hw.common.validation import require
 from logic2hw.errors import InputError, about
 from logic2hw.networks.sigmoid import decisions
-from logic2hw.networks.validation import require
 from logic2hw.rows import Data, read_rows
 
 

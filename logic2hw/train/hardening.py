@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from logic2hw.arrays import Array
+from logic2hw.common.arrays import Array
 from logic2hw.networks import Binary, Network, dense_net
 from logic2hw.networks.sigmoid import SigmoidNet
 from logic2hw.train.dense import Dense

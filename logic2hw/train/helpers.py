@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from logic2hw.arrays import Array
-from logic2hw.jit import helper, int64
+from logic2hw.common.arrays import Array
+from logic2hw.common.jit import helper, int64
 
 
 def generator(seed: int) -> Array:

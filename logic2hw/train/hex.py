@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from logic2hw import progress
-from logic2hw.arrays import Array
 from logic2hw.circuit import Circuit
+from logic2hw.common import progress
+from logic2hw.common.arrays import Array
+from logic2hw.common.validation import require
 from logic2hw.errors import InputError, Logic2hwError
 from logic2hw.formats import Layout
 from logic2hw.networks import HexGrid, Network
 from logic2hw.networks.hexgrid import OR, row_widths
-from logic2hw.networks.validation import require
 from logic2hw.rows import Data, with_labels
 from logic2hw.train.annealing import Schedule, anneal
 from logic2hw.train.encoding import encoded

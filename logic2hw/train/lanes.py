@@ -14,7 +14,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-from logic2hw.arrays import Array
+from logic2hw.common.arrays import Array
 
 LANES = 64
 _MASK = ir.VectorType(ir.IntType(1), LANES)

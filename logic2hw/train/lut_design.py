@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from logic2hw.arrays import Array, starts_of
-from logic2hw.checks import require, require_at_most
+from logic2hw.common.arrays import Array, starts_of
+from logic2hw.common.validation import require, require_at_most
 from logic2hw.graph import Window
-from logic2hw.networks.validation import MAX_UNITS
+from logic2hw.networks.limits import MAX_UNITS
 from logic2hw.train.batches import Lessons
 from logic2hw.train.lut_layer import LutLayer, lut_layer
 from logic2hw.train.lut_net import FIRST_INPUT, LutNet, Tally

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from logic2hw.arrays import Array
-from logic2hw.checks import require
 from logic2hw.circuit import Circuit
+from logic2hw.common.arrays import Array
+from logic2hw.common.validation import require
 from logic2hw.errors import about
 from logic2hw.graph import Graph, Luts, NodeBuilder
 from logic2hw.netlist import LUT, Netlist, Readout

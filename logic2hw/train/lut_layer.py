@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from logic2hw.arrays import Array
-from logic2hw.jit import inline_helper, lean_kernel
+from logic2hw.common.arrays import Array
+from logic2hw.common.jit import inline_helper, lean_kernel
 from logic2hw.train.adam import adam_update
 from logic2hw.train.helpers import below
 from logic2hw.train.lanes import (

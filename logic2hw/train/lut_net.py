@@ -7,9 +7,9 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from logic2hw.arrays import Array
+from logic2hw.common.arrays import Array
+from logic2hw.common.jit import lean_kernel
 from logic2hw.graph import Window
-from logic2hw.jit import lean_kernel
 from logic2hw.simulate.signals import pack_rows
 from logic2hw.train import lut_layer
 from logic2hw.train.lanes import LANES, full, load, store, where

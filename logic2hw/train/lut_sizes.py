@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from logic2hw.arrays import starts_of
-from logic2hw.checks import require
+from logic2hw.common.arrays import starts_of
+from logic2hw.common.validation import require
 from logic2hw.train.budget import Budget
 from logic2hw.train.examples import Problem
 from logic2hw.train.lut_design import Design

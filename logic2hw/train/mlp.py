@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from logic2hw.arrays import Array
 from logic2hw.circuit import Circuit
+from logic2hw.common.arrays import Array
+from logic2hw.common.validation import require
 from logic2hw.formats import Layout
 from logic2hw.networks import Network
 from logic2hw.networks.sigmoid import SigmoidNet, decisions
-from logic2hw.networks.validation import require
 from logic2hw.rows import Data, with_labels
 from logic2hw.train.dense import Dense, cross_entropy
 from logic2hw.train.encoding import expanded, fixed_point, medians, tabular

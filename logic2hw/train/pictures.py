@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from logic2hw.arrays import Array
+from logic2hw.common.arrays import Array
 from logic2hw.networks import Encoder, Thermometer
 from logic2hw.networks.scale import WHITE
 from logic2hw.train.examples import Examples

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from logic2hw.arrays import Array
-from logic2hw.jit import kernel
+from logic2hw.common.arrays import Array
+from logic2hw.common.jit import kernel
 
 
 def product(a: Array, b: Array) -> Array:

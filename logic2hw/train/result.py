@@ -4,10 +4,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from logic2hw.circuit import Circuit
-from logic2hw.notebook import Summarised
+from logic2hw.common.notebook import Summarised
+from logic2hw.common.wording import counted, named_columns, numbered_names
 from logic2hw.summary import UNITS
 from logic2hw.train.batches import Augmentation
-from logic2hw.wording import counted, named_columns, numbered_names
 
 _SAT = {"found": "found a grid with zero error", "none": "proved that this size has no grid with zero error"}
 

@@ -7,15 +7,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from logic2hw import progress
-from logic2hw.arrays import Array
 from logic2hw.circuit import Circuit
+from logic2hw.common import progress
+from logic2hw.common.arrays import Array
+from logic2hw.common.validation import require
+from logic2hw.common.wording import flag
 from logic2hw.errors import about
 from logic2hw.networks import Network
-from logic2hw.networks.validation import require
 from logic2hw.train.examples import Problem
 from logic2hw.train.result import Chart, Trained
-from logic2hw.wording import flag
 
 _NOTE_SECONDS = 5
 

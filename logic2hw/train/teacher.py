@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from logic2hw.arrays import Array
-from logic2hw.checks import require
 from logic2hw.circuit import Circuit
+from logic2hw.common.arrays import Array
+from logic2hw.common.validation import require
 from logic2hw.errors import about
 from logic2hw.networks.tabular import Schema, schema_of
 from logic2hw.train.calibration import best_tau, chances

@@ -5,10 +5,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from logic2hw.arrays import Array
+from logic2hw.common.arrays import Array
+from logic2hw.common.validation import require
 from logic2hw.formats import Layout
 from logic2hw.networks import dense_net
-from logic2hw.networks.validation import require
 from logic2hw.rows import Data, with_labels
 from logic2hw.train.encoding import encoded, thermometer
 from logic2hw.train.evolution import evolve, layers_of, parent_of

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from logic2hw.arrays import Array
+from logic2hw.common.arrays import Array
 from logic2hw.verify.ports import Outputs
 
 Subject = Callable[[Array], Outputs]

@@ -9,8 +9,8 @@ from contextlib import suppress
 
 import numpy as np
 
-from logic2hw import progress
-from logic2hw.arrays import Array
+from logic2hw.common import progress
+from logic2hw.common.arrays import Array
 from logic2hw.verify import induction
 from logic2hw.verify.checks import Check
 from logic2hw.verify.clocked import ALL_LANES, Clocked

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from logic2hw import progress
-from logic2hw.arrays import Array
+from logic2hw.common import progress
+from logic2hw.common.arrays import Array
 from logic2hw.networks import Network
 from logic2hw.verify.checks import Check, Subject, distinct_rows, first_difference
 from logic2hw.verify.design import Design, require_ports

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from math import inf
 
 from logic2hw.verify.cells import BUFFER, UNKNOWN
-from logic2hw.verify.graph import PARITY, TRUE, Graph
+from logic2hw.verify.graph import PARITY, TRUE, GateGraph
 from logic2hw.verify.readback import DesignError, Nets
 
 
@@ -13,7 +13,7 @@ from logic2hw.verify.readback import DesignError, Nets
 class Design:
     """A function of the port `x`."""
 
-    graph: Graph
+    graph: GateGraph
     ports: dict[str, list[int]]
     names: dict[str, int]  # the signal of each net
     adders: list[list[int]]  # the three signals that each of its full adders takes
@@ -89,9 +89,9 @@ def require_clock(nets: Nets, clock: str) -> None:
 
 def graph_of(
     nets: Nets, inputs: list[str], roots: Iterable[str], controls: Iterable[str] = ()
-) -> tuple[Graph, dict[str, int]]:
+) -> tuple[GateGraph, dict[str, int]]:
     """Return the logic between `inputs` and `roots`, and the signal of each of its nets, in the order of dependence."""
-    graph = Graph(len(inputs))
+    graph = GateGraph(len(inputs))
     signals = dict(zip(inputs, graph.leaves()[1:], strict=True))
     pending = list(roots)
     started = set()

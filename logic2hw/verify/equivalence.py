@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from logic2hw import progress
+from logic2hw.common import progress
 from logic2hw.verify.checks import Check, Mismatch, Subject, first_difference
 from logic2hw.verify.prover import Prover
 from logic2hw.verify.solver import OutOfTimeError

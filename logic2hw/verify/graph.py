@@ -37,7 +37,7 @@ def translated(signal: int, signal_of_node: Sequence[int]) -> int:
     return signal_of_node[signal >> 1] ^ (signal & 1)
 
 
-class Graph:
+class GateGraph:
     def __init__(self, inputs: int) -> None:
         self.inputs = inputs
         self.gates: list[Gate] = [((), 0)] * (1 + inputs)

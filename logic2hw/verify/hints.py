@@ -11,7 +11,7 @@ _WIDEST = 64
 
 
 @dataclass(frozen=True)
-class Hints:
+class ProofHints:
     """A circuit that lies between the model and the design."""
 
     gates: list[Gate]  # by node, the constant and the inputs first
@@ -20,11 +20,11 @@ class Hints:
     numbers: list[tuple[list[tuple[int, int]], int, list[int]]] = field(default_factory=list)
 
 
-def parse_hints(content: bytes, inputs: int) -> Hints:
+def parse_hints(content: bytes, inputs: int) -> ProofHints:
     """No hints at all, unless they are well formed."""
     start: list[Gate] = [((), 0)] * (1 + inputs)
     with suppress(ValueError, TypeError, LookupError, RecursionError):
-        stored, hints = json.loads(content), Hints(list(start))
+        stored, hints = json.loads(content), ProofHints(list(start))
 
         def signals(values: list[int]) -> list[int]:
             return [_whole(value, 0, 2 * len(hints.gates)) for value in values]
@@ -40,7 +40,7 @@ def parse_hints(content: bytes, inputs: int) -> Hints:
         for pairs, constant, bits in stored["numbers"]:
             hints.numbers.append((terms(pairs), _whole(constant, -(2**_WIDEST), 2**_WIDEST), signals(bits[:_WIDEST])))
         return hints
-    return Hints(start)
+    return ProofHints(start)
 
 
 def _whole(value: object, low: int, end: int) -> int:

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 
-from logic2hw.verify.graph import XOR, Graph, negated, simulate, translated
+from logic2hw.verify.graph import XOR, GateGraph, negated, simulate, translated
 from logic2hw.verify.machine import Machine
 from logic2hw.verify.solver import Deadline, IncrementalSolver
 
@@ -30,7 +30,7 @@ class _Unrolling:
 
     def __init__(self, machine: Machine, clocks: int) -> None:
         self._machine = machine
-        self.graph = Graph(clocks * machine.input_bits + len(machine.next_state))
+        self.graph = GateGraph(clocks * machine.input_bits + len(machine.next_state))
         self._unused = iter(self.graph.leaves()[1:])
 
     def free_signal(self) -> int:
@@ -97,7 +97,7 @@ def _cases(solver: IncrementalSolver, signals: list[int]) -> Iterator[set[int]]:
             yield from (solver.inputs() for signal in group if solver.possible([signal]))
 
 
-def _values(graph: Graph, signals: list[int], cases: list[set[int]]) -> list[int]:
+def _values(graph: GateGraph, signals: list[int], cases: list[set[int]]) -> list[int]:
     """Return each signal's value in each case, as a mask. A case is the input nodes that are 1."""
     masks = dict.fromkeys(range(1 + graph.inputs), 0)
     for index, nodes in enumerate(cases):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from logic2hw.verify.cells import UNKNOWN
 from logic2hw.verify.design import graph_of, require_one_clock
-from logic2hw.verify.graph import Graph
+from logic2hw.verify.graph import GateGraph
 from logic2hw.verify.readback import DesignError, Nets
 
 _INITIAL_VALUES = {"0": 0, "1": 1}
@@ -15,7 +15,7 @@ _INITIAL_VALUES = {"0": 0, "1": 1}
 class Machine:
     """The graph's inputs are the bits of the input ports, and then one for each register."""
 
-    graph: Graph
+    graph: GateGraph
     inputs: dict[str, list[int]]  # the signals of each port
     outputs: dict[str, list[int]]
     next_state: list[int]  # the signal that each register takes at the clock's edge

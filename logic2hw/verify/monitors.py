@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib.resources import files
 
-from logic2hw import link
+from logic2hw.common import uart_frames
 from logic2hw.verify.cells import BUFFER, FALSE, Register
 from logic2hw.verify.design import require_clock
 from logic2hw.verify.machine import Machine, machine_of, require_interface
@@ -62,7 +62,7 @@ def monitored_uart(wrapper: Nets, core: Core, kind: int, clocks_a_bit: int) -> M
     require_interface(wrapper, {"rx": 1}, {"tx": 1})
     parameters = _sizes(core) | {"CLOCKS": clocks_a_bit, "KIND": kind}
     if core.period:
-        inputs, outputs = stream_ports(link.PAYLOAD, core.ports.width)
+        inputs, outputs = stream_ports(uart_frames.PAYLOAD, core.ports.width)
         watched, free = core_nets(wrapper, inputs | {"clk": 1}, outputs)
         watched["result"] = free["m_axis_tdata"][: core.ports.width]
         return monitored(wrapper, "uart.v", parameters | {"STREAMED": 1}, watched, free)

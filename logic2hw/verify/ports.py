@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from logic2hw.arrays import Array
+from logic2hw.common.arrays import Array
 
 Outputs = dict[str, Array]  # by port: `scores` as (rows, outputs), `label` as (rows,)
 

@@ -10,11 +10,11 @@ from collections.abc import Callable
 
 from logic2hw.netlist import Netlist
 from logic2hw.verify.design import Design
-from logic2hw.verify.graph import FALSE, MAJORITY, PARITY, TRUE, Graph, is_inverted, node_of, simulate, translated
-from logic2hw.verify.hints import Hints
+from logic2hw.verify.graph import FALSE, MAJORITY, PARITY, TRUE, GateGraph, is_inverted, node_of, simulate, translated
+from logic2hw.verify.hints import ProofHints
 from logic2hw.verify.linear import CONSTANT, Form, Identities, Terms, binary, bounds, form_of, modulo, terms_of
-from logic2hw.verify.meaning import Meaning
 from logic2hw.verify.solver import Solver
+from logic2hw.verify.specification import Specification
 
 _SIGNATURE_ROWS = 4096
 _SHORT_SEARCH = 5  # rounds, for a step whose failure only makes the later ones harder
@@ -26,17 +26,17 @@ class Prover:
     """Each method returns whether the two are equal, or raises `OutOfTimeError` while `open` says where it is."""
 
     def __init__(self, inputs: int, seconds: float, suspect: Callable[[dict[int, bool]], None]) -> None:
-        self._graph = Graph(inputs)
-        self._meaning = Meaning(self._graph)
+        self._graph = GateGraph(inputs)
+        self._specification = Specification(self._graph)
         self._solver = Solver(self._graph, seconds, suspect)
         self._additions = Identities(self._graph.gates)
         self.open = "everything"
         self.unmatched: list[str] = []  # nets that are not what the hints say
 
-    def design(self, model: Netlist, design: Design, hints: Hints, width: int, signed: bool) -> bool:
+    def design(self, model: Netlist, design: Design, hints: ProofHints, width: int, signed: bool) -> bool:
         """Compare a design, whose scores have this width and sign, with a model."""
         named = self._take_hints(hints)
-        forms = self._meaning.scores(model)
+        forms = self._specification.scores(model)
         ports = self._take_design(design, named)
 
         self.open = f"that every score fits in {width} bits"
@@ -53,13 +53,13 @@ class Prover:
         self.open = "the label"
         if "label" not in ports:
             return True
-        scores = [self._meaning.number(form, width) for form in forms]
-        return self._all_equal(ports["label"], self._meaning.label(scores, signed, model.readout))
+        scores = [self._specification.number(form, width) for form in forms]
+        return self._all_equal(ports["label"], self._specification.label(scores, signed, model.readout))
 
     def models(self, first: Netlist, second: Netlist) -> bool:
         """Compare two models."""
-        firsts = self._meaning.scores(first)
-        seconds = self._meaning.scores(second)
+        firsts = self._specification.scores(first)
+        seconds = self._specification.scores(second)
         width = max(abs(end) for form in firsts + seconds for end in bounds(form)).bit_length() + 1
         for index, (a, b) in enumerate(zip(firsts, seconds, strict=True)):
             self.open = f"score {index} and all after it"
@@ -70,23 +70,23 @@ class Prover:
         if all(readout.ranks is None and readout.cut is None for readout in readouts):
             return True
         self.open = "the label"
-        scores = [self._meaning.number(form, width) for form in firsts]
-        labels = [self._meaning.label(scores, True, readout) for readout in readouts]
+        scores = [self._specification.number(form, width) for form in firsts]
+        labels = [self._specification.label(scores, True, readout) for readout in readouts]
         longest = max(map(len, labels))  # a logit's class is one bit, and the label of another lone output its score
         return self._all_equal(*(bits + [FALSE] * (longest - len(bits)) for bits in labels))
 
     def _is_sum(self, bits: list[int], form: Form) -> bool:
         width = len(bits)
-        if not self._meaning.knows(form, width):
+        if not self._specification.knows(form, width):
             difference = form_of(binary(bits) + terms_of(form, -1))
             if self._cancels(difference, width, _FEW_TERMS):
-                self._meaning.know(form, bits)
-        return self._all_equal(bits, self._meaning.number(form, width))
+                self._specification.know(form, bits)
+        return self._all_equal(bits, self._specification.number(form, width))
 
     def _all_equal(self, first: list[int], second: list[int]) -> bool:
         return all(self._solver.equal(a, b) for a, b in zip(first, second, strict=True))
 
-    def _take_hints(self, hints: Hints) -> dict[str, int]:
+    def _take_hints(self, hints: ProofHints) -> dict[str, int]:
         """Copy their circuit, learn each of their numbers that holds, and return the signals by name."""
         signals = self._graph.leaves()
         for pins, table in hints.gates[len(signals) :]:
@@ -103,7 +103,7 @@ class Prover:
             difference = form_of(binary(bits) + [(-weight, signal) for weight, signal in terms], -constant)
             rest = form_of(copied(terms_of(identities.reduce(difference))))
             if not modulo(rest, len(bits)):
-                self._meaning.know(form_of(copied(terms), constant), [translated(bit, signals) for bit in bits])
+                self._specification.know(form_of(copied(terms), constant), [translated(bit, signals) for bit in bits])
         return {name: translated(signal, signals) for name, signal in hints.names.items()}
 
     def _take_design(self, design: Design, named: dict[str, int]) -> dict[str, list[int]]:
@@ -152,7 +152,7 @@ class Prover:
         rest = modulo(self._merge_equals(rest), width)
         if most_terms and len(rest) > most_terms:
             return False
-        return self._all_equal(self._meaning.number(rest, width), [FALSE] * width)
+        return self._all_equal(self._specification.number(rest, width), [FALSE] * width)
 
     def _merge_equals(self, form: Form) -> Form:
         """SAT sweeping: nodes that agree on random rows, or are constant there, are tried against each other."""

@@ -8,7 +8,7 @@ from typing import Self
 
 from pysat.solvers import Cadical195
 
-from logic2hw.verify.graph import OR, Graph, free_variables, is_inverted, node_of, simulate
+from logic2hw.verify.graph import OR, GateGraph, free_variables, is_inverted, node_of, simulate
 
 _MOST_LEAVES = 12
 _MOST_GATES = 256
@@ -37,7 +37,7 @@ class Deadline:
 class Solver:
     """`suspect` is given the values of some inputs, for which two signals differ."""
 
-    def __init__(self, graph: Graph, seconds: float, suspect: Callable[[dict[int, bool]], None]) -> None:
+    def __init__(self, graph: GateGraph, seconds: float, suspect: Callable[[dict[int, bool]], None]) -> None:
         self._graph = graph
         self._suspect = suspect
         self.check_time = Deadline(seconds).check
@@ -110,7 +110,7 @@ class Solver:
 class IncrementalSolver:
     """Many questions about one graph, which may grow between them. A node's clauses are added when first needed."""
 
-    def __init__(self, graph: Graph, deadline: Deadline, conflicts: int = _CONFLICTS) -> None:
+    def __init__(self, graph: GateGraph, deadline: Deadline, conflicts: int = _CONFLICTS) -> None:
         self._graph = graph
         self._conflicts = conflicts
         self._deadline = deadline

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from logic2hw.arrays import Array, every_row
+from logic2hw.common.arrays import Array, every_row
 from logic2hw.networks.samples import Samples
 
 EXHAUSTIVE_INPUTS = 20

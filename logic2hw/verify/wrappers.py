@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from logic2hw import link
-from logic2hw.arrays import Array
+from logic2hw.common import uart_frames
+from logic2hw.common.arrays import Array
 from logic2hw.simulate.signals import pack_rows, unpack_rows
 from logic2hw.verify.checks import distinct_rows
 from logic2hw.verify.clocked import LANES, Clocked
@@ -107,11 +107,11 @@ def check_uart(nets: Nets, rows: Array, results: Array, kind: int, clocks_a_bit:
     """Each lane is sent a frame with a byte lost or damaged, which it must ignore, and then a whole one."""
     random, sent = np.random.default_rng(0), []
     for lane, row in enumerate(rows[:LANES]):
-        frame: list[int | None] = list(link.frame(0, rows[-1 - lane]))
+        frame: list[int | None] = list(uart_frames.frame(0, rows[-1 - lane]))
         place = (0, len(frame) - 1)[lane // 2] if lane < 4 else int(random.integers(len(frame)))
         frame[place] = None if lane % 2 else (frame[place] or 0) ^ 1
-        sent.append([None, *frame, *link.frame(0, row)])
-    wanted = [link.frame(kind, result) for result in results[:LANES]]
+        sent.append([None, *frame, *uart_frames.frame(0, row)])
+    wanted = [uart_frames.frame(kind, result) for result in results[:LANES]]
     answers = SerialBoard(nets, clocks_a_bit).exchange(sent, wait_bytes + len(wanted[0]) + 4)
     for answer, right in zip(answers, wanted, strict=True):
         if answer != right:

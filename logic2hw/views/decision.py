@@ -8,8 +8,8 @@ from matplotlib.colors import ListedColormap
 from matplotlib.figure import SubFigure
 from matplotlib.patches import Patch
 
-from logic2hw.arrays import Array
 from logic2hw.circuit import Circuit
+from logic2hw.common.arrays import Array
 from logic2hw.networks import Binary, Levels, Network, Thermometer
 from logic2hw.networks.sigmoid import decisions
 from logic2hw.rows import Rows

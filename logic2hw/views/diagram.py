@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.lines import Line2D
 
-from logic2hw.arrays import Array
+from logic2hw.common.arrays import Array
 from logic2hw.graph import ZERO
 from logic2hw.netlist import LUT, Cell, Netlist
 from logic2hw.networks import Network

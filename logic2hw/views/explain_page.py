@@ -8,18 +8,18 @@ from typing import Any
 import numpy as np
 from jinja2 import Environment, StrictUndefined
 
-from logic2hw.arrays import Array
-from logic2hw.checks import require
+from logic2hw.common.arrays import Array
+from logic2hw.common.validation import require
 from logic2hw.errors import InputError
 from logic2hw.explain import Explainer, Explanation
 from logic2hw.explain.fanin import FanIn
 from logic2hw.explain.features import Features
+from logic2hw.explain.image_grid import image_grid
 from logic2hw.explain.levels import Levels
 from logic2hw.netlist import Netlist, spelled_out
 from logic2hw.networks.input_names import bit_names
 from logic2hw.networks.tabular import schema_of
 from logic2hw.prune import Pruned, prune
-from logic2hw.views.image_grid import image_grid
 from logic2hw.views.nodes import GATE_NAMES
 
 _MOST_PINS = 2**22

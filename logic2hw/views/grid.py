@@ -8,13 +8,13 @@ from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from logic2hw.arrays import Array
 from logic2hw.circuit import Circuit
+from logic2hw.common.arrays import Array
+from logic2hw.common.figures import new_figure
+from logic2hw.common.validation import require
 from logic2hw.graph import ZERO
 from logic2hw.networks import HexGrid
-from logic2hw.networks.validation import require
 from logic2hw.rows import Rows
-from logic2hw.views.figures import new_figure
 from logic2hw.views.nodes import active_nodes
 
 _KINDS = {"AND": ("#0072b2", "&"), "OR": ("#009e73", "≥1"), "XOR": ("#e69f00", "=1")}

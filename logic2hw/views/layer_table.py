@@ -4,9 +4,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import FancyArrowPatch
 
+from logic2hw.common.figures import short
 from logic2hw.graph import Graph, Linear
 from logic2hw.layer_facts import layer_columns, layer_facts
-from logic2hw.views.figures import short
 
 MOST_ROWS = 200
 ROW_INCHES = 0.24

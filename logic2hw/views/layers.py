@@ -5,8 +5,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import SubFigure
 from matplotlib.ticker import MaxNLocator
 
-from logic2hw.arrays import Array
 from logic2hw.circuit import Circuit
+from logic2hw.common.arrays import Array
 from logic2hw.graph import Linear, Luts
 from logic2hw.summary import UNITS
 from logic2hw.views.nodes import GATE_NAMES

@@ -10,17 +10,17 @@ from pathlib import Path
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
-from logic2hw import files
-from logic2hw.arrays import Array
 from logic2hw.circuit import Circuit
+from logic2hw.common import files
+from logic2hw.common.arrays import Array
+from logic2hw.common.figures import new_figure, save_figure, short
+from logic2hw.common.validation import require
 from logic2hw.errors import about
-from logic2hw.formats.data import keep_data
+from logic2hw.formats.data.sources import keep_data
 from logic2hw.networks import Tabular
-from logic2hw.networks.validation import require
 from logic2hw.rows import Data, Rows, read_rows, samples_of
 from logic2hw.views.decision import draw_decisions
 from logic2hw.views.diagram import draw_diagram, is_small, tallest
-from logic2hw.views.figures import new_figure, save_figure, short
 from logic2hw.views.grid import grid_figure
 from logic2hw.views.layer_table import draw_layer_table, table_inches
 from logic2hw.views.layers import draw_layers

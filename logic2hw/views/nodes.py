@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from logic2hw.arrays import Array
+from logic2hw.common.arrays import Array
+from logic2hw.common.figures import LONGEST_NAME, one_line, short
 from logic2hw.netlist import Netlist
 from logic2hw.networks import Network
 from logic2hw.networks import input_names as naming
 from logic2hw.simulate.signals import node_values, unpack_rows
-from logic2hw.views.figures import LONGEST_NAME, one_line, short
 
 GATE_NAMES = (
     "0", "AND", "a & ¬b", "a", "¬a & b", "b", "XOR", "OR", "NOR", "XNOR", "¬b", "a | ¬b", "¬a", "¬a | b", "NAND", "1",

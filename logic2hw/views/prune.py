@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from logic2hw.common.figures import new_figure, save_figure
 from logic2hw.prune.result import Estimate
-from logic2hw.views.figures import new_figure, save_figure
 
 
 def draw_curve(found: Estimate, path: Path) -> None:

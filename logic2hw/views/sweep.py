@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from logic2hw.views.figures import new_figure, save_figure, short
+from logic2hw.common.figures import new_figure, save_figure, short
 
 _ACROSS = 3
 _MOST_TICKS = 12

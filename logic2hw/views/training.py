@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from matplotlib.figure import Figure
 
+from logic2hw.common.figures import new_figure
 from logic2hw.train import Chart
-from logic2hw.views.figures import new_figure
 
 _WIDE_RANGE = 100  # a ratio of values from which the axis is logarithmic
 

@@ -10,7 +10,8 @@ import numpy as np
 import pytest
 
 import logic2hw
-from logic2hw import Circuit, InputError, link
+from logic2hw import Circuit, InputError
+from logic2hw.common import uart_frames
 from logic2hw.deploy.client import Link, run_on_board
 from logic2hw.graph import GraphBuilder
 from logic2hw.networks import Network, Thermometer
@@ -104,7 +105,7 @@ def test_rows_are_sent_together(design):
     requests = []
     with plugged_in(design, requests=requests) as port:
         assert run_on_board(CIRCUIT, Samples(CIRCUIT.network, X), Link(port, patience=5)).check.passed
-    assert requests[-1].count(link.START) == len(X) - 1
+    assert requests[-1].count(uart_frames.START) == len(X) - 1
 
 
 def test_a_folded_board_gets_its_own_order_of_inputs(tmp_path):
@@ -130,6 +131,6 @@ def test_a_missing_port_gets_a_message(cli, files, tmp_path):
 
 
 def test_a_changed_bit_spoils_a_frame():
-    frame = link.frame(1, X[0])
-    assert link.unframe(frame)[:10].tolist() == X[0].tolist()
-    assert link.unframe(frame[:1] + bytes([frame[1] ^ 4]) + frame[2:]) is None
+    frame = uart_frames.frame(1, X[0])
+    assert uart_frames.unframe(frame)[:10].tolist() == X[0].tolist()
+    assert uart_frames.unframe(frame[:1] + bytes([frame[1] ^ 4]) + frame[2:]) is None

@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 
 import logic2hw
-from logic2hw import Circuit, files
+from logic2hw import Circuit
+from logic2hw.common import files
 from logic2hw.deploy.fpga import Fpga
 from tests import nets
 from tests.designs import edit

@@ -7,11 +7,11 @@ import pytest
 
 import logic2hw
 from logic2hw import Circuit
+from logic2hw.common.wording import counted
 from logic2hw.explain import Explainer
 from logic2hw.networks import Legend
 from logic2hw.prune import prune
 from logic2hw.views.explain_page import page as page_of
-from logic2hw.wording import counted
 from tests.explain.test_counterfactuals import TABLE
 from tests.explain.test_explain_command import NETS, saved
 from tests.graph.random_graphs import residual_net

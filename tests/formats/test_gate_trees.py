@@ -5,8 +5,8 @@ import pytest
 
 import logic2hw
 from logic2hw import Circuit
-from logic2hw.formats.gate_stack import GateStack
-from logic2hw.formats.gate_trees import Trees, convolve
+from logic2hw.formats.gates.stack import GateStack
+from logic2hw.formats.gates.trees import Trees, convolve
 from tests.nets import bits
 
 CHANNELS, KERNELS, FIELD = 2, 3, 3

@@ -14,7 +14,7 @@ from onnx.backend.test.case.node import collect_testcases
 from logic2hw import InputError
 from logic2hw.formats.onnx import operators
 from logic2hw.formats.onnx.evaluation import Evaluator
-from logic2hw.formats.onnx.graph import Graph
+from logic2hw.formats.onnx.graph import OnnxGraph
 from logic2hw.formats.onnx.model import OPSETS, parse_model
 
 UNSUPPORTED = (
@@ -49,7 +49,7 @@ def run(case, inputs):
         opset.version = max(opset.version, OPSETS[0])
     model = parse_model(proto.SerializeToString())
     with np.errstate(all="ignore"):
-        return Graph(model).run(model.nodes, {}, model.outputs, Evaluator(model.opset))
+        return OnnxGraph(model).run(model.nodes, {}, model.outputs, Evaluator(model.opset))
 
 
 @pytest.mark.parametrize("operator", sorted(operators.STANDARD))

@@ -10,7 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from logic2hw import Circuit, InputError
-from logic2hw.formats import Layout, names
+from logic2hw.formats import Layout
+from logic2hw.formats.data import names
 from logic2hw.networks import Legend
 from logic2hw.rows import read_rows
 from tests import nets

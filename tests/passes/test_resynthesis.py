@@ -3,7 +3,7 @@ from hypothesis import given
 
 import logic2hw
 from logic2hw import Circuit
-from logic2hw.arrays import every_row
+from logic2hw.common.arrays import every_row
 from logic2hw.networks import dense_net
 from logic2hw.passes import resynthesize, simplify
 from logic2hw.passes.resynthesis import unfired

@@ -8,7 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import logic2hw
-from logic2hw import Circuit, link
+from logic2hw import Circuit
+from logic2hw.common import uart_frames
 from logic2hw.deploy.rtl import ports_of
 from logic2hw.emit.wrappers import CoreInstance, stream_rtlil, uart_rtlil
 from logic2hw.verify import induction
@@ -70,7 +71,7 @@ def test_what_the_monitors_accept_gives_the_models_results(built):
     results = ports_of(CIRCUIT, "both").pack(reference_subject(CIRCUIT.network)(rows))
     assert check_stream(read_verilog((built / "stream/net.v").read_bytes(), "net"), rows, results, 8, 6) > 50
     board = (built / "uart/net.v").read_bytes() + (built / "uart/net_board.v").read_bytes()
-    assert check_uart(read_verilog(board, "net_board"), rows, results, link.KINDS["both"], 12) > 50
+    assert check_uart(read_verilog(board, "net_board"), rows, results, uart_frames.KINDS["both"], 12) > 50
 
 
 THREE_WORDS = r"""

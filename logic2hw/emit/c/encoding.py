@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from logic2hw.arrays import Array
+from logic2hw.common.arrays import Array
 
 
 class Derived(NamedTuple):

@@ -6,7 +6,7 @@ import numpy as np
 from amaranth import Const
 from amaranth.lib.memory import Memory
 
-from logic2hw.arrays import Array
+from logic2hw.common.arrays import Array
 from logic2hw.fold.fabrics import Fabric
 
 

@@ -4,7 +4,7 @@ from itertools import groupby
 
 import numpy as np
 
-from logic2hw.arrays import Array
+from logic2hw.common.arrays import Array
 from logic2hw.emit.onnx.model import EXACT_IN_FLOAT32, INPUT, Model
 from logic2hw.netlist import LUT, Cell, Netlist
 from logic2hw.passes.levels import levels_of

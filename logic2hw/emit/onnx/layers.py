@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from logic2hw.arrays import Array
+from logic2hw.common.arrays import Array
 from logic2hw.emit.onnx.model import EXACT_IN_FLOAT32, INPUT, Model
 from logic2hw.emit.onnx.windows import MAX_AXES, convolution, max_pool, pools_natively, window_taps
 from logic2hw.graph import (

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 from onnx import TensorProto, helper, numpy_helper
 
-from logic2hw.arrays import Array
+from logic2hw.common.arrays import Array
 from logic2hw.netlist import Readout
 
 INPUT = "x"

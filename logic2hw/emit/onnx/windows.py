@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from logic2hw.arrays import Array
+from logic2hw.common.arrays import Array
 from logic2hw.emit.onnx.model import EXACT_IN_FLOAT32, Model
 from logic2hw.graph import Linear, Tensor, Window
 

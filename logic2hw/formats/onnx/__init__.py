@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
+from logic2hw.common.validation import require
 from logic2hw.formats.containers import decoding
 from logic2hw.formats.hints import Hints
 from logic2hw.formats.onnx.agreement import FloatRun, agreement_in_words, require_agreement
@@ -17,14 +18,13 @@ from logic2hw.formats.onnx.encoding import traced_input
 from logic2hw.formats.onnx.endings import find_ending, require_same_class
 from logic2hw.formats.onnx.estimators import Simplified, without_estimators
 from logic2hw.formats.onnx.evaluation import Evaluator
-from logic2hw.formats.onnx.graph import Graph
+from logic2hw.formats.onnx.graph import OnnxGraph
 from logic2hw.formats.onnx.model import Input, parse_model
 from logic2hw.formats.onnx.outputs import scores_of
 from logic2hw.formats.onnx.reading import Reading
 from logic2hw.formats.onnx.tracer import Tracer, monotone
 from logic2hw.formats.onnx.tracing import Traced
 from logic2hw.networks import Network
-from logic2hw.networks.validation import require
 
 _NOISE_ROWS = 4
 
@@ -34,7 +34,7 @@ def read_onnx(source: Path | bytes, hints: Hints) -> Network:
         model = parse_model(source)
         given = model.only_input()
         require(given.dtype.kind in "biuf", f"its input has the data type {given.dtype}", "Export with 8 bits or more.")
-        graph = Graph(model)
+        graph = OnnxGraph(model)
         ending = find_ending(model)
         plain = Evaluator(model.opset, given.batch)
         simplified = without_estimators(model, given.name, ending.scores)
@@ -56,7 +56,7 @@ def read_onnx(source: Path | bytes, hints: Hints) -> Network:
         return network
 
 
-def _noisy_estimates(graph: Graph, given: Input, simplified: Simplified, on: Evaluator) -> set[str]:
+def _noisy_estimates(graph: OnnxGraph, given: Input, simplified: Simplified, on: Evaluator) -> set[str]:
     """The straight-through estimators whose terms do not quite cancel in floats, as in `(1 + x) - x`."""
     names = simplified.estimates
     noisy = set()

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from logic2hw.arrays import Array
+from logic2hw.common.arrays import Array
+from logic2hw.common.validation import require
+from logic2hw.common.wording import counted
 from logic2hw.formats.comparison import has_close_call, reference_scores
 from logic2hw.formats.hints import Hints
 from logic2hw.formats.onnx.evaluation import Evaluator, Tensor
-from logic2hw.formats.onnx.graph import Graph
+from logic2hw.formats.onnx.graph import OnnxGraph
 from logic2hw.formats.onnx.model import Input, Node
 from logic2hw.formats.onnx.rounding import epsilon_of
 from logic2hw.formats.onnx.tensors import integer_limits
@@ -17,8 +19,6 @@ from logic2hw.formats.probes import probe_rows
 from logic2hw.graph import Window
 from logic2hw.networks import Network
 from logic2hw.networks.samples import Samples
-from logic2hw.networks.validation import require
-from logic2hw.wording import counted
 
 _TOLERANCE = 1e-4
 _CHECKED_PRODUCTS = 2**23  # over all the rows of the check, which has one at the least
@@ -30,7 +30,7 @@ _MEASURED_PRODUCTS = 2**32
 class FloatRun:
     """The source's nodes, as they are written."""
 
-    graph: Graph
+    graph: OnnxGraph
     nodes: Sequence[Node]
     given: Input
     output: str

@@ -10,10 +10,11 @@ from itertools import islice
 
 import numpy as np
 
-from logic2hw.arrays import Array
+from logic2hw.common.arrays import Array
+from logic2hw.common.validation import require_at_most
 from logic2hw.errors import InputError
 from logic2hw.formats.onnx.tracing import Step, Traced, run_steps
-from logic2hw.networks.validation import MAX_CONNECTIONS, require_at_most
+from logic2hw.networks.limits import MAX_CONNECTIONS
 
 _MOST_CHANGES = 2  # of an operand on one piece, for it to be cut there: a sign has three values
 _MOST_PIECES = 16

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from logic2hw.arrays import Array
+from logic2hw.common.arrays import Array
 from logic2hw.formats.onnx import rounding
 from logic2hw.formats.onnx.edges import Edges
 from logic2hw.formats.onnx.layers import Layers

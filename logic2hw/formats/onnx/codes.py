@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from logic2hw.arrays import Array
+from logic2hw.common.arrays import Array
+from logic2hw.common.validation import require, require_at_most
 from logic2hw.formats.onnx.close_calls import CloseCalls, without_chance_zeros
 from logic2hw.formats.onnx.edges import MAX_EDGES, Edges, edges_of
 from logic2hw.formats.onnx.layers import Layers
@@ -14,7 +15,6 @@ from logic2hw.formats.onnx.tracing import Integers, Origin, Traced, kinds_of, pe
 from logic2hw.formats.onnx.weights import ROUNDING
 from logic2hw.graph import ZERO
 from logic2hw.graph.operators.thresholds import MAX_STEPS
-from logic2hw.networks.validation import require, require_at_most
 
 _BYTE = 256
 FLOAT64_ROUNDING = 2.0**-44

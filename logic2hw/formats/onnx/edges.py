@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from logic2hw.arrays import Array
+from logic2hw.common.arrays import Array
+from logic2hw.common.validation import require
 from logic2hw.formats.onnx.tracing import Traced, halfway
 from logic2hw.graph.operators.thresholds import MAX_STEPS
-from logic2hw.networks.validation import require
 
 MAX_EDGES = 2**23  # of one tensor, over all its kinds
 _MOST_UNQUANTIZED = 2**10  # edges of a value that no quantizer has rounded

@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from logic2hw.arrays import Array
+from logic2hw.common.arrays import Array
+from logic2hw.common.validation import require, require_at_most
 from logic2hw.formats.hints import Hints
 from logic2hw.formats.onnx.edges import edges_of
 from logic2hw.formats.onnx.input_levels import input_levels
@@ -14,7 +15,7 @@ from logic2hw.formats.onnx.tensors import integer_limits
 from logic2hw.formats.onnx.tracing import Integers, Origin, Step, Traced, per_kind
 from logic2hw.netlist import MAX_SUM
 from logic2hw.networks import Binary, Encoder, Thermometer
-from logic2hw.networks.validation import MAX_CONNECTIONS, MAX_INPUTS, require, require_at_most
+from logic2hw.networks.limits import MAX_CONNECTIONS, MAX_INPUTS
 
 _LARGEST = {4: 2.0**125, 8: 2.0**1021}  # input that is tried, by its bytes. It leaves room for a little arithmetic.
 _ONE_QUANTIZER = "Quantize the input once, before the graph branches."

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from logic2hw.common.validation import require
 from logic2hw.formats.onnx.evaluation import Evaluator, Tensor
-from logic2hw.formats.onnx.graph import Graph, naming
+from logic2hw.formats.onnx.graph import OnnxGraph, naming
 from logic2hw.formats.onnx.model import Model, Node, makers_of
 from logic2hw.formats.onnx.operators import classifiers, operator_of
 from logic2hw.formats.onnx.operators.axes import require_choice
-from logic2hw.networks.validation import require
 
 _IN_ORDER = ("Identity", "Cast", "Squeeze", "Unsqueeze", "Reshape", "Flatten")
 
@@ -45,7 +45,9 @@ def _ending_of(output: str, makers: dict[str, Node]) -> Ending:
     return ending
 
 
-def require_same_class(graph: Graph, ending: Ending, scores: Tensor, inputs: dict[str, Tensor], on: Evaluator) -> None:
+def require_same_class(
+    graph: OnnxGraph, ending: Ending, scores: Tensor, inputs: dict[str, Tensor], on: Evaluator
+) -> None:
     """Refuse an ending after which the class is not the first of the greatest of all the `scores`."""
     size = math.prod(scores.shape)
     trial = (np.arange(size) == size - 1).astype(scores.dtype).reshape(scores.shape)

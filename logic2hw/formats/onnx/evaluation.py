@@ -7,10 +7,11 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from logic2hw.arrays import Array
+from logic2hw.common.arrays import Array
+from logic2hw.common.validation import require_at_most
 from logic2hw.formats.onnx.model import Node
 from logic2hw.graph import Window
-from logic2hw.networks.validation import MAX_CONNECTIONS, require_at_most
+from logic2hw.networks.limits import MAX_CONNECTIONS
 
 Tensor: TypeAlias = Any  # an array, or what a tracer puts in its place: anything with `shape`, `ndim` and `dtype`
 

@@ -6,17 +6,17 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from logic2hw.arrays import Array
+from logic2hw.common.arrays import Array
+from logic2hw.common.validation import EXPORT_AGAIN, require, require_at_most
 from logic2hw.errors import InputError
 from logic2hw.formats.onnx.evaluation import Evaluator, Tensor
 from logic2hw.formats.onnx.model import Model, Node, needed_nodes
 from logic2hw.formats.onnx.operators import operator_of
-from logic2hw.networks.validation import EXPORT_AGAIN, require, require_at_most
 
 _MAX_COMPUTED = 2**29  # values, over all the nodes of one run
 
 
-class Graph:
+class OnnxGraph:
     """Values that do not depend on an input are computed once, when they are first needed."""
 
     def __init__(self, model: Model) -> None:

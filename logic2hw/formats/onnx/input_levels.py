@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from logic2hw.arrays import Array
+from logic2hw.common.arrays import Array
+from logic2hw.common.validation import require
 from logic2hw.errors import InputError
 from logic2hw.formats.expectation import Expectation
 from logic2hw.formats.hints import Hints
 from logic2hw.networks import Binary, Levels
 from logic2hw.networks.encoders import MAX_WIDTH
 from logic2hw.networks.number_formats import FixedPoint
-from logic2hw.networks.validation import require
 
 _BYTE = 256
 _BYTES = FixedPoint(signed=False, bits=8)

@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from logic2hw.arrays import Array
+from logic2hw.common.arrays import Array
+from logic2hw.common.validation import require
 from logic2hw.formats.onnx.encoding import Encoding
 from logic2hw.formats.onnx.layers import Layers
 from logic2hw.formats.onnx.tracing import InputPooling, Traced
 from logic2hw.graph import ZERO
-from logic2hw.networks.validation import require
 
 
 def before_pooling(x: Traced) -> Traced:

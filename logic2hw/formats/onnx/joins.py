@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from logic2hw.arrays import Array
+from logic2hw.common.arrays import Array
 from logic2hw.formats.onnx.codes import Codes
 from logic2hw.formats.onnx.layers import Layers
 from logic2hw.formats.onnx.rounding import epsilon_of

@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable
 
 import numpy as np
 
-from logic2hw.arrays import Array
+from logic2hw.common.arrays import Array
 from logic2hw.formats.onnx.tracing import by_channel
 from logic2hw.graph import Add, Gather, GraphBuilder, Linear, Maximum, Window
 from logic2hw.graph.tensor import MAX_AXES, narrowed

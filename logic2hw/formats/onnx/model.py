@@ -9,9 +9,10 @@ from typing import NamedTuple
 import numpy as np
 import onnx
 
+from logic2hw.common.validation import require, require_at_most
 from logic2hw.formats.containers import decoding, require_size
 from logic2hw.formats.onnx.tensors import TensorReader, data_type
-from logic2hw.networks.validation import MAX_INPUTS, require, require_at_most
+from logic2hw.networks.limits import MAX_INPUTS
 
 OPSETS = range(7, 30)  # those whose operators were compared with ours
 STANDARD_DOMAINS = ("", "ai.onnx")

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from logic2hw.arrays import Array
+from logic2hw.common.arrays import Array
+from logic2hw.common.validation import require_at_most, require_finite
 from logic2hw.errors import InputError
 from logic2hw.formats.onnx.codes import Codes, as_traced
 from logic2hw.formats.onnx.edges import edges_of
@@ -16,7 +17,7 @@ from logic2hw.formats.onnx.reading import Reading
 from logic2hw.formats.onnx.tracing import Origin, Step, Traced, by_channel
 from logic2hw.formats.onnx.weights import ROUNDING, common_unit
 from logic2hw.netlist import Readout
-from logic2hw.networks.validation import MAX_OUTPUTS, MAX_RANKS, require_at_most, require_finite
+from logic2hw.networks.limits import MAX_OUTPUTS, MAX_RANKS
 
 _STRAIGHTNESS = 1e-3  # of the greatest output, which the rounding of float16 stays within
 _STRAIGHTNESS_POINTS = 17

@@ -5,14 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from logic2hw.arrays import Array
+from logic2hw.common.arrays import Array
+from logic2hw.common.validation import require
 from logic2hw.formats.onnx.codes import as_traced
 from logic2hw.formats.onnx.evaluation import places_of, weighted_sums
 from logic2hw.formats.onnx.layers import border_of, inner, widened_window
 from logic2hw.formats.onnx.reading import Reading
 from logic2hw.formats.onnx.tracing import InputPooling, Origin, Step, Traced, by_channel
 from logic2hw.graph import Window
-from logic2hw.networks.validation import require
 
 
 def max_pooled(reading: Reading, title: str, x: Traced, window: Window) -> Traced:

@@ -1,6 +1,6 @@
 """All that has been made of a source so far: its encoder, its layers, and what was assumed."""
 
-from logic2hw.arrays import Array
+from logic2hw.common.arrays import Array
 from logic2hw.formats.hints import Hints
 from logic2hw.formats.onnx.close_calls import CloseCalls
 from logic2hw.formats.onnx.codes import Codes, codes_of

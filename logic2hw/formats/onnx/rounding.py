@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from logic2hw.arrays import Array
+from logic2hw.common.arrays import Array
 from logic2hw.errors import InputError
 
 REORDERING = 4  # last places by which a batch norm or a fused scale moves a sum

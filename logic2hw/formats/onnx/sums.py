@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from logic2hw.arrays import Array
+from logic2hw.common.arrays import Array
+from logic2hw.common.validation import require, require_finite
 from logic2hw.formats.onnx.codes import FLOAT64_ROUNDING, Codes
 from logic2hw.formats.onnx.evaluation import weighted_sums
 from logic2hw.formats.onnx.layers import Layers, border_of, inner, widened_window
@@ -17,7 +18,6 @@ from logic2hw.formats.onnx.tracing import Integers, Origin, Traced, even_spread
 from logic2hw.formats.onnx.weights import Factored, FloatWeightsError, factored, rounded
 from logic2hw.graph import ZERO, Linear, Window
 from logic2hw.graph.tensor import narrowed
-from logic2hw.networks.validation import require, require_finite
 
 _MOST_PARTS = 2**16  # into which the unit of a sum is cut, for the bias of its edges
 _RESOLUTION = 2**25  # parts in a sum's standard deviation, from which the rounding of a bias is below float32's

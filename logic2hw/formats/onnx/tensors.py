@@ -7,10 +7,11 @@ from pathlib import Path
 import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
-from logic2hw.arrays import Array
+from logic2hw.common.arrays import Array
+from logic2hw.common.validation import require, require_at_most
 from logic2hw.errors import InputError
 from logic2hw.formats.containers import MAX_MODEL_BYTES, decoding, require_size
-from logic2hw.networks.validation import MAX_CONNECTIONS, require, require_at_most
+from logic2hw.networks.limits import MAX_CONNECTIONS
 
 _PACKED_BITS = {"int4": 4, "uint4": 4, "int2": 2, "uint2": 2}
 _INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]

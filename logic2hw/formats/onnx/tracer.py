@@ -6,7 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from logic2hw.arrays import Array
+from logic2hw.common.arrays import Array
+from logic2hw.common.validation import require
 from logic2hw.errors import InputError
 from logic2hw.formats.onnx import branches, joins
 from logic2hw.formats.onnx.evaluation import MONOTONE, Evaluator, Tensor, Traits, places_of
@@ -18,7 +19,6 @@ from logic2hw.formats.onnx.sums import integer_sums
 from logic2hw.formats.onnx.tensors import integer_limits, is_integer, widened
 from logic2hw.formats.onnx.tracing import Step, Traced, per_kind
 from logic2hw.graph import Window
-from logic2hw.networks.validation import require
 
 _PLAIN_LAYERS = "Export plain layers, with constant weights."
 

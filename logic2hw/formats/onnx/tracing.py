@@ -7,11 +7,12 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from logic2hw.arrays import Array
+from logic2hw.common.arrays import Array
+from logic2hw.common.validation import require, require_at_most
 from logic2hw.formats.onnx.rounding import REORDERING
 from logic2hw.formats.onnx.tensors import integer_limits, is_integer
 from logic2hw.graph import Window
-from logic2hw.networks.validation import MAX_CONNECTIONS, require, require_at_most
+from logic2hw.networks.limits import MAX_CONNECTIONS
 
 _MAX_OPERATIONS = 512  # on one element, between two linear layers
 

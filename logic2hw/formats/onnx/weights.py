@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from logic2hw.arrays import Array
+from logic2hw.common.arrays import Array
 from logic2hw.errors import InputError
 from logic2hw.graph.tensor import narrowed
 

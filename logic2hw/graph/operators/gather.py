@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from logic2hw.arrays import Array
-from logic2hw.checks import require_indices
+from logic2hw.common.arrays import Array
+from logic2hw.common.validation import require_indices
 from logic2hw.graph.operator import ZERO, Size, only, stored_bits
 from logic2hw.graph.tensor import Tensor
 from logic2hw.graph.wiring import Wiring

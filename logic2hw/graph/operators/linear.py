@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from logic2hw.arrays import Array
-from logic2hw.checks import require, require_indices
+from logic2hw.common.arrays import Array
+from logic2hw.common.validation import require, require_indices
 from logic2hw.graph.operator import Operator, Size, only, stored_bits
 from logic2hw.graph.tensor import Tensor, require_exact_sums
 from logic2hw.graph.unrolled import Cells, Unrolled

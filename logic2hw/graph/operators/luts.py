@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from logic2hw.arrays import Array
-from logic2hw.checks import require, require_indices
+from logic2hw.common.arrays import Array
+from logic2hw.common.validation import require, require_indices
 from logic2hw.graph.operator import ZERO, Operator, Size, only
 from logic2hw.graph.tensor import Tensor
 from logic2hw.graph.unrolled import Cells, Unrolled

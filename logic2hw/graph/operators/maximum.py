@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from logic2hw.arrays import Array
-from logic2hw.checks import require
+from logic2hw.common.arrays import Array
+from logic2hw.common.validation import require
 from logic2hw.graph.operator import Operator, Size, only
 from logic2hw.graph.tensor import Tensor
 from logic2hw.graph.unrolled import ANY, Cells, Unrolled, added, place_values, tree_size

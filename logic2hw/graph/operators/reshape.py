@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from logic2hw.arrays import Array
-from logic2hw.checks import require
+from logic2hw.common.arrays import Array
+from logic2hw.common.validation import require
 from logic2hw.graph.operator import only
 from logic2hw.graph.wiring import Wiring
 

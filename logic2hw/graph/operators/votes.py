@@ -7,8 +7,8 @@ from typing import Self
 
 import numpy as np
 
-from logic2hw.arrays import Array, segment_sums, starts_of
-from logic2hw.checks import require, require_indices
+from logic2hw.common.arrays import Array, segment_sums, starts_of
+from logic2hw.common.validation import require, require_indices
 from logic2hw.graph.operator import ZERO, Operator, Size, only, stored_bits
 from logic2hw.graph.tensor import Tensor, require_exact_sums
 from logic2hw.graph.unrolled import Cells, Unrolled

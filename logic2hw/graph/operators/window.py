@@ -7,8 +7,8 @@ from typing import Self
 
 import numpy as np
 
-from logic2hw.arrays import Array
-from logic2hw.checks import require, require_at_most
+from logic2hw.common.arrays import Array
+from logic2hw.common.validation import require, require_at_most
 from logic2hw.graph.operator import ZERO, only
 from logic2hw.graph.tensor import MAX_VALUES, signed_type
 from logic2hw.graph.wiring import Wiring

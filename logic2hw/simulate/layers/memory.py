@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from logic2hw.arrays import Array, aligned_bytes
+from logic2hw.common.arrays import Array, aligned_bytes
 from logic2hw.graph import Window
 from logic2hw.simulate.loops.program import LANES, Part, Step, Storage
 

@@ -11,7 +11,7 @@ from functools import cache
 
 import numpy as np
 
-from logic2hw.arrays import Array
+from logic2hw.common.arrays import Array
 from logic2hw.graph import ZERO, Add, Concat, Graph, Linear, Luts, Maximum, Tensor, Thresholds, Votes, Window, Wiring
 from logic2hw.simulate.layers.memory import (
     DTYPES,

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from logic2hw.arrays import Array, aligned_bytes
+from logic2hw.common.arrays import Array, aligned_bytes
 from logic2hw.graph import Graph, Wiring
 from logic2hw.simulate.batches import Batches, NotBitsError, score_type
 from logic2hw.simulate.layers.memory import DTYPES, SLACK, Memory, by_vector, rounded_up

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from logic2hw.arrays import Array
+from logic2hw.common.arrays import Array
 from logic2hw.simulate.layers.memory import Memory, by_vector
 from logic2hw.simulate.loops.program import FEW_LEVELS, Mode, Step, Storage
 

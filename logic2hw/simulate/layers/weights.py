@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from logic2hw.arrays import Array, starts_of
+from logic2hw.common.arrays import Array, starts_of
 from logic2hw.graph import ZERO, Linear, Votes
 from logic2hw.simulate.layers.memory import Memory, View, rounded_up, whole_vectors
 from logic2hw.simulate.loops.program import DOTS, HAS_BYTE_DOT, LANES, Operation, Part, Product, Storage

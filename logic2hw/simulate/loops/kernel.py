@@ -5,8 +5,8 @@ from functools import cache
 
 from numba import types
 
-from logic2hw.arrays import Array
-from logic2hw.jit import fixed, helper, int64, kernel
+from logic2hw.common.arrays import Array
+from logic2hw.common.jit import fixed, helper, int64, kernel
 from logic2hw.simulate.llvm import I64, REGISTER_BYTES, Value, inlined
 from logic2hw.simulate.loops.activations import activate
 from logic2hw.simulate.loops.program import Header, Part, Reading, Step, record_bytes

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 
-from logic2hw.arrays import Array, every_row
+from logic2hw.common.arrays import Array, every_row
 from logic2hw.fold.kernels import Dot
 from logic2hw.netlist import Netlist
 from logic2hw.verify.crosscheck import design_subject
@@ -12,11 +12,11 @@ from logic2hw.verify.design import Design, require_ports, unpipelined
 from logic2hw.verify.folded.hints import KernelHints
 from logic2hw.verify.graph import FALSE, OR, XOR, negated
 from logic2hw.verify.hints import parse_hints
-from logic2hw.verify.meaning import Meaning
 from logic2hw.verify.ports import Ports
 from logic2hw.verify.prover import Prover
 from logic2hw.verify.readback import DesignError, Nets
 from logic2hw.verify.solver import Deadline, IncrementalSolver
+from logic2hw.verify.specification import Specification
 from logic2hw.verify.vectors import EXHAUSTIVE_INPUTS
 
 
@@ -55,7 +55,7 @@ class Arithmetic:
         """In each case, with these bits after the totals, a lane's code must count the thresholds that it reaches."""
         design = self._design(module, delay)
         graph = design.graph
-        meaning = Meaning(graph)
+        meaning = Specification(graph)
         inputs = graph.leaves()[1:]
         bits = len(design.ports["scores"]) // lanes
         with IncrementalSolver(graph, self._deadline) as solver:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from logic2hw import progress
+from logic2hw.common import progress
 from logic2hw.verify.checks import Check, Subject, distinct_rows, first_difference
 from logic2hw.verify.correspondence import prove_always
 from logic2hw.verify.folded.hints import NoHintsError, parse_hints

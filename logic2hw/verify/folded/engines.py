@@ -8,7 +8,7 @@ from functools import partial
 
 import numpy as np
 
-from logic2hw.arrays import Array
+from logic2hw.common.arrays import Array
 from logic2hw.fold.kernels import Accumulate, Dot
 from logic2hw.fold.stages import Body, Pool, Stage, Sums, bits_of, parts, split
 from logic2hw.netlist import Netlist, Readout

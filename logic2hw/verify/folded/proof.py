@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from logic2hw import progress
-from logic2hw.arrays import Array
+from logic2hw.common import progress
+from logic2hw.common.arrays import Array
 from logic2hw.fold.stages import Stages, parts, split
 from logic2hw.netlist import Readout
 from logic2hw.verify.folded.arithmetic import Arithmetic

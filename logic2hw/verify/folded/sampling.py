@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from logic2hw import progress
-from logic2hw.arrays import Array
+from logic2hw.common import progress
+from logic2hw.common.arrays import Array
+from logic2hw.common.jit import kernel
 from logic2hw.fold.stages import split
-from logic2hw.jit import kernel
 from logic2hw.verify.folded.proof import Contract
 from logic2hw.verify.folded.symbolic import UNKNOWN, Circuit, Symbolic, settle, tick
 from logic2hw.verify.machine import require_interface

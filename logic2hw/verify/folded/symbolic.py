@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from logic2hw.arrays import Array, starts_of
-from logic2hw.jit import helper, kernel
+from logic2hw.common.arrays import Array, starts_of
+from logic2hw.common.jit import helper, kernel
 from logic2hw.verify.cells import BUFFER
 from logic2hw.verify.design import require_clock, require_one_clock
 from logic2hw.verify.readback import Box, DesignError, Nets

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from logic2hw.arrays import Array, starts_of
-from logic2hw.jit import helper, kernel
+from logic2hw.common.arrays import Array, starts_of
+from logic2hw.common.jit import helper, kernel
 from logic2hw.verify.folded.symbolic import FIRST_SYMBOL, UNKNOWN, Circuit, Symbolic, settle, tick
 from logic2hw.verify.readback import DesignError
 

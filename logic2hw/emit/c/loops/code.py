@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from logic2hw.arrays import Array
+from logic2hw.common.arrays import Array
 from logic2hw.emit.c.loops.storage import Buffer
 from logic2hw.emit.c.tables import table
 

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from logic2hw.arrays import Array, starts_of
+from logic2hw.common.arrays import Array, starts_of
 from logic2hw.emit.c.loops.code import Code, times
 from logic2hw.emit.c.loops.operands import WORD, Group, Operand
 from logic2hw.graph import ZERO, Luts, Votes

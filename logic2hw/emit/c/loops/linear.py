@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from logic2hw.arrays import Array
+from logic2hw.common.arrays import Array
 from logic2hw.emit.c.loops.code import Code, Dot, added, times
 from logic2hw.emit.c.loops.operands import WORD, Group, Operand
 from logic2hw.emit.c.loops.storage import code_range

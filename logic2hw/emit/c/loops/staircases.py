@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from logic2hw.arrays import Array
+from logic2hw.common.arrays import Array
 
 _LONGEST_PERIOD = 8  # thresholds
 _SLOPE_BITS = 30

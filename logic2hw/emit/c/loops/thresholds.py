@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from logic2hw.arrays import Array
+from logic2hw.common.arrays import Array
 from logic2hw.emit.c.loops.code import Code, added, literal, plus, times
 from logic2hw.emit.c.loops.staircases import Lines, Staircases, common_row, lines_of, period_of
 from logic2hw.graph import Tensor, Thresholds

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 
-from logic2hw.checks import require
+from logic2hw.common.validation import require
 from logic2hw.emit.c.loops import moves
 from logic2hw.emit.c.loops.code import Code, Helpers, added
 from logic2hw.emit.c.loops.gates import gates, vote_counts

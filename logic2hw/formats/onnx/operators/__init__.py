@@ -13,7 +13,8 @@ from typing import Any, Union, get_args, get_origin
 
 from onnx import AttributeProto, helper
 
-from logic2hw.arrays import Array
+from logic2hw.common.arrays import Array
+from logic2hw.common.validation import require
 from logic2hw.formats.onnx.evaluation import Tensor
 from logic2hw.formats.onnx.model import STANDARD_DOMAINS, Node
 from logic2hw.formats.onnx.operators import (
@@ -27,7 +28,6 @@ from logic2hw.formats.onnx.operators import (
     windows,
 )
 from logic2hw.formats.onnx.tensors import TensorReader
-from logic2hw.networks.validation import require
 
 _ALL = 2**31  # of an operator's inputs
 _SEE_DOCS = "docs/onnx.md lists what is supported."

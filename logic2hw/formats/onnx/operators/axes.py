@@ -4,9 +4,9 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from logic2hw.arrays import Array
+from logic2hw.common.arrays import Array
+from logic2hw.common.validation import require
 from logic2hw.formats.onnx.evaluation import Evaluator, Tensor
-from logic2hw.networks.validation import require
 
 
 def axis_in(rank: int, axis: int) -> int:

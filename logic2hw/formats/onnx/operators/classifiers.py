@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from logic2hw.arrays import Array
+from logic2hw.common.arrays import Array
+from logic2hw.common.validation import require
 from logic2hw.formats.onnx.evaluation import Evaluator
 from logic2hw.formats.onnx.operators.axes import axis_in, listed
-from logic2hw.networks.validation import require
 
 _SOFTMAX_ON_ONE_AXIS = 13  # before this opset, it takes all the axes from the one given
 

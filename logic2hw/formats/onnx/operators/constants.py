@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from logic2hw.arrays import Array
+from logic2hw.common.arrays import Array
+from logic2hw.common.validation import require
 from logic2hw.formats.onnx.evaluation import Evaluator, require_room
-from logic2hw.networks.validation import require
 
 
 def _constant(

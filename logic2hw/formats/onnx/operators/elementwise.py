@@ -5,12 +5,12 @@ from functools import reduce
 
 import numpy as np
 
-from logic2hw.arrays import Array
+from logic2hw.common.arrays import Array
+from logic2hw.common.validation import require
 from logic2hw.formats.onnx.evaluation import ARBITRARY, MONOTONE, QUANTIZER, Evaluator, Tensor, Traits
 from logic2hw.formats.onnx.operators.axes import along, require_choice
 from logic2hw.formats.onnx.rounding import are_powers_of_two
 from logic2hw.formats.onnx.tensors import data_type, widened
-from logic2hw.networks.validation import require
 
 _SUM = Traits(monotone=2, linear=True, signs=(1, 1), may_overflow=True)
 _DIFFERENCE = Traits(monotone=2, linear=True, signs=(1, -1), may_overflow=True)

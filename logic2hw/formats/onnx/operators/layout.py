@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from logic2hw.arrays import Array
+from logic2hw.common.arrays import Array
+from logic2hw.common.validation import require
 from logic2hw.formats.onnx.evaluation import LINEAR, Evaluator, Tensor, require_room
 from logic2hw.formats.onnx.operators.axes import axis_in, listed, require_choice
-from logic2hw.networks.validation import require
 
 
 def _identity(on: Evaluator, x: Tensor) -> Tensor:

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from logic2hw.arrays import Array
+from logic2hw.common.arrays import Array
+from logic2hw.common.validation import require
 from logic2hw.formats.onnx.evaluation import LINEAR, Evaluator, Tensor, Traits, require_room
 from logic2hw.formats.onnx.operators.windows import Sliding, as_image, from_image, with_channels_last
 from logic2hw.formats.onnx.rounding import are_powers_of_two
-from logic2hw.networks.validation import require
 
 _ARITHMETIC = Traits(linear=True, may_overflow=True)
 

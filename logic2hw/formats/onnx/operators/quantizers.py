@@ -6,11 +6,11 @@ from collections.abc import Callable
 import numpy as np
 from onnx import TensorProto
 
-from logic2hw.arrays import Array
+from logic2hw.common.arrays import Array
+from logic2hw.common.validation import require
 from logic2hw.formats.onnx.evaluation import LINEAR, QUANTIZER, Evaluator, Tensor
 from logic2hw.formats.onnx.operators.axes import along, axis_in, require_choice
 from logic2hw.formats.onnx.tensors import data_type, integer_limits, is_integer, widened
-from logic2hw.networks.validation import require
 
 _MOST_BITS = 32
 _ROUNDINGS: dict[str, Callable[[Array], Array]] = {

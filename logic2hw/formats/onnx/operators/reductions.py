@@ -5,12 +5,12 @@ from collections.abc import Callable
 
 import numpy as np
 
-from logic2hw.arrays import Array
+from logic2hw.common.arrays import Array
+from logic2hw.common.validation import require
 from logic2hw.formats.onnx.evaluation import Evaluator, Tensor, require_room
 from logic2hw.formats.onnx.operators.axes import axis_in, listed
 from logic2hw.formats.onnx.operators.windows import window_means, window_sums
 from logic2hw.graph import Window
-from logic2hw.networks.validation import require
 
 
 def _reduction(function: Callable[..., Array]) -> Callable[..., Tensor]:

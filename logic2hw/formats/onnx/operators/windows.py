@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from logic2hw.arrays import Array
+from logic2hw.common.arrays import Array
+from logic2hw.common.validation import require
 from logic2hw.formats.onnx.evaluation import QUANTIZER, Evaluator, Tensor, Traits, require_room, weighted_sums
 from logic2hw.formats.onnx.operators.axes import channels_first, channels_last, require_choice
 from logic2hw.formats.onnx.rounding import are_powers_of_two
 from logic2hw.graph import Window
-from logic2hw.networks.validation import require
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""Readers of gate and LUT nets, as difflogic, torchlogix and DWN save them."""

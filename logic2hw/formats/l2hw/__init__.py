@@ -1,0 +1,1 @@
+"""Our own file format, and the migration of its earlier versions."""

@@ -1,0 +1,1 @@
+"""Readers of threshold nets that are saved as plain weights."""
